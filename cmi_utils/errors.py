@@ -1,0 +1,34 @@
+"""The one exception for a user's mistake, and the wording that its messages share."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """A mistake in the user's files or parameters, shown without a traceback."""
+
+    def _render_traceback_(self) -> list[str]:
+        """IPython prints these lines in place of the traceback."""
+        return [f"InputError: {self}"]
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """Return a sentence that offers the nearest known name, or nothing if none is near.
+
+    >>> suggest("winer", ["default", "winner"])
+    " Did you mean 'winner'?"
+    """
+    by_lower_case = {candidate.lower(): candidate for candidate in known}
+    nearest = get_close_matches(name.lower(), by_lower_case, n=1)
+    return f" Did you mean {by_lower_case[nearest[0]]!r}?" if nearest else ""
+
+
+def some(items: Iterable[object], shown: int = 3) -> str:
+    """List the first few items and count the rest.
+
+    >>> some("abcde")
+    'a, b, c and 2 more'
+    """
+    names = [str(item) for item in items]
+    rest = f" and {len(names) - shown} more" if len(names) > shown else ""
+    return ", ".join(names[:shown]) + rest

@@ -1,0 +1,72 @@
+"""Writing files so that a crash leaves either the old one or the new one."""
+
+from __future__ import annotations
+
+import json
+import math
+import re
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# What a spreadsheet would run as a formula. A signed number is not one.
+FORMULA = re.compile(r"^(?=[=@\t\r]|[+-](?![\d.]*(?:[eE][+-]?\d+)?$))")
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that replaces `path` once the block succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{uuid.uuid4().hex[:8]}.partial{path.suffix}")
+    try:
+        yield scratch
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic(path) as scratch:
+        scratch.write_text(text, encoding="utf-8")
+
+
+def write_json(path: Path, content: Any) -> None:
+    write_text(path, json.dumps(plain(content), indent=2, ensure_ascii=False) + "\n")
+
+
+def read_json(path: Path) -> Any:
+    return json.loads(path.read_bytes())
+
+
+def plain(value: Any) -> Any:
+    """Convert to what strict JSON holds: arrays become lists, paths text, and NaN null."""
+    if isinstance(value, dict):
+        return {str(key): plain(item) for key, item in value.items()}
+    if hasattr(value, "tolist"):
+        return plain(value.tolist())
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return str(value) if isinstance(value, Path) else value
+
+
+def write_table(path: Path, table: pd.DataFrame) -> None:
+    """Write Parquet or CSV, by the suffix. A named index becomes the first columns of a CSV."""
+    with atomic(path) as scratch:
+        if path.suffix == ".parquet":
+            table.to_parquet(scratch)
+        else:
+            flat = table.reset_index() if any(table.index.names) else table.copy()
+            for name in flat.select_dtypes(exclude=["number", "bool"]):
+                flat[name] = flat[name].map(_as_text)
+            flat.rename(columns=_as_text).to_csv(scratch, index=False, lineterminator="\n")
+
+
+def _as_text(cell: Any) -> Any:
+    return FORMULA.sub("'", cell) if isinstance(cell, str) else cell

@@ -1,0 +1,100 @@
+"""The one place that spreads work over cores or a cluster, and budgets threads."""
+
+import threading
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeVar
+
+import joblib
+from threadpoolctl import threadpool_limits
+from tqdm import tqdm
+
+from cmi_utils.errors import InputError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+CONNECT_SECONDS = 4
+_thread = threading.local()
+
+
+@dataclass
+class _Resources:
+    workers: int | None = None
+    scheduler: str | None = None
+    client: Any = None
+
+
+_resources = _Resources()
+
+
+def configure(workers: int | None = None, scheduler: str | None = None) -> None:
+    """Send later `parallel_map` calls to `workers` local threads, or to a Dask scheduler."""
+    _resources.workers = workers
+    if scheduler != _resources.scheduler:
+        client = _connect(scheduler) if scheduler else None
+        if _resources.client:
+            _resources.client.close()
+        _resources.scheduler, _resources.client = scheduler, client
+
+
+def thread_budget() -> int:
+    """How many threads the caller may use: one inside a task, else all workers."""
+    return 1 if _in_task() else _resources.workers or joblib.cpu_count()
+
+
+def parallel_map(
+    task: Callable[[Item], Result], items: Iterable[Item], progress: str | None = None
+) -> list[Result]:
+    """Apply an importable, seeded `task` to each item, in order, with one thread for each call.
+
+    Threads suffice, because the numeric libraries release the interpreter's lock. They also
+    start at once, share memory and cannot outlive the run. `progress` labels a progress bar.
+    """
+    items = list(items)
+    if _in_task():
+        return [task(item) for item in items]
+    # Dask would scatter large arguments, which a dying worker takes with it. A partial hides them.
+    calls = (joblib.delayed(_run_task)(partial(task, item)) for item in items)
+    with _backend(), threadpool_limits(1):
+        results = joblib.Parallel(return_as="generator")(calls)
+        return list(tqdm(results, desc=progress, total=len(items), disable=not progress))
+
+
+def _in_task() -> bool:
+    return getattr(_thread, "in_task", False)
+
+
+def _run_task(call: Callable[[], Result]) -> Result:
+    if not hasattr(_thread, "in_task"):
+        threadpool_limits(1)  # OpenMP keeps a limit for each thread
+    _thread.in_task = True
+    try:
+        return call()
+    finally:
+        _thread.in_task = False
+
+
+def _backend() -> AbstractContextManager[Any]:
+    if _resources.client:
+        return joblib.parallel_config("dask", client=_resources.client, n_jobs=-1)
+    return joblib.parallel_config("threading", n_jobs=thread_budget())
+
+
+def _connect(scheduler: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError('A scheduler needs Dask: pip install "dask[distributed]".') from None
+    try:
+        client = Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError):
+        raise InputError(f"No Dask scheduler answers at {scheduler}.") from None
+    try:
+        client.wait_for_workers(1, timeout=CONNECT_SECONDS)
+    except TimeoutError:
+        client.close()
+        raise InputError(f"The Dask scheduler at {scheduler} has no workers.") from None
+    return client
