@@ -1,4 +1,4 @@
-"""The one exception for a user's mistake, and the wording that its messages share."""
+"""The errors that users see, and the wording that their messages share."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -10,6 +10,10 @@ class InputError(ValueError):
     def _render_traceback_(self) -> list[str]:
         """IPython prints these lines in place of the traceback."""
         return [f"InputError: {self}"]
+
+
+class NotebookError(RuntimeError):
+    """A notebook failed. Its executed copy holds the traceback."""
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

@@ -1,4 +1,4 @@
-"""Writing files so that a crash leaves either the old one or the new one."""
+"""Reading text, and writing files so that a crash leaves either the old one or the new one."""
 
 from __future__ import annotations
 
@@ -11,11 +11,28 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from cmi_utils.errors import InputError
+
 if TYPE_CHECKING:
     import pandas as pd
 
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+
 # What a spreadsheet would run as a formula. A signed number is not one.
 FORMULA = re.compile(r"^(?=[=@\t\r]|[+-](?![\d.]*(?:[eE][+-]?\d+)?$))")
+
+
+def decode(content: bytes, source: object) -> str:
+    from charset_normalizer import from_bytes
+
+    best = from_bytes(content, cp_isolation=ENCODINGS, threshold=1, language_threshold=1).best()
+    if best is None:
+        raise InputError(f"{source} is not text in UTF-8, UTF-16 or Windows-1252.")
+    return str(best)
+
+
+def read_text(path: Path) -> str:
+    return decode(path.read_bytes(), path)
 
 
 @contextmanager

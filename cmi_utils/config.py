@@ -1,0 +1,166 @@
+"""From a recipe and overrides to validated parameters. Overrides beat the recipe."""
+
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, ClassVar, TypeVar, get_args
+
+import yaml
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+
+from cmi_utils.cache import PACKAGE
+from cmi_utils.errors import InputError, suggest
+from cmi_utils.files import read_text
+
+RECIPES = PACKAGE / "recipes"
+Model = TypeVar("Model", bound=BaseModel)
+
+
+class Strict(BaseModel):
+    """Settings in which an unknown name is a mistake."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+
+
+class BaseParameters(Strict):
+    """What every kind of run takes."""
+
+    # These decide where the work is done, never its result.
+    RESOURCES: ClassVar[frozenset[str]] = frozenset({"workers", "scheduler"})
+
+    seed: int = Field(0, ge=0, lt=2**31 - 1_000_000, description="Seeds folds, models and trials.")
+    workers: int | None = Field(None, ge=1, description="Local threads. Unset: every core.")
+    scheduler: str | None = Field(
+        None, description="Address of a Dask scheduler, such as `tcp://HOST:8786`."
+    )
+
+    @field_validator("*")
+    @classmethod
+    def _make_paths_absolute(cls, value: Any) -> Any:
+        return value.expanduser().absolute() if isinstance(value, Path) else value
+
+    def describe(self) -> dict[str, Any]:
+        """The parameters that can change a result, as JSON holds them."""
+        return self.model_dump(mode="json", exclude=set(self.RESOURCES))
+
+
+class _Loader(yaml.SafeLoader):
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict:
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                raise yaml.MarkedYAMLError(None, None, f"{key.value} is set twice", key.start_mark)
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+
+# PyYAML reads 1e-3 as text.
+_Loader.add_implicit_resolver(
+    "tag:yaml.org,2002:float", re.compile(r"^[-+]?\d+(\.\d*)?[eE][-+]?\d+$"), list("-+0123456789")
+)
+
+
+def parse_yaml(text: str, source: object) -> Any:
+    try:
+        return yaml.load(text, _Loader)
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        place = f", line {mark.line + 1}" if mark else ""
+        raise InputError(f"{source}{place}: {getattr(error, 'problem', error)}.") from None
+
+
+def to_yaml(settings: Mapping[str, Any]) -> str:
+    return yaml.safe_dump(dict(settings), sort_keys=False, allow_unicode=True)
+
+
+def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
+    """Turn `KEY=VALUE` texts into nested settings.
+
+    >>> parse_overrides(["tune=false", "models.ridge.settings.alpha=1e-3"])
+    {'tune': False, 'models': {'ridge': {'settings': {'alpha': 0.001}}}}
+    """
+    overrides: dict[str, Any] = {}
+    for assignment in assignments:
+        key, equals, text = assignment.partition("=")
+        if not equals:
+            raise InputError(f"--set takes KEY=VALUE, not {assignment!r}.")
+        value = parse_yaml(text, f"--set {key}")
+        for part in reversed(key.strip().split(".")):
+            value = {part: value}
+        overrides = merge(overrides, value)
+    return overrides
+
+
+def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """Lay `changes` over `base`, mapping into mapping."""
+    merged = dict(base)
+    for key, value in changes.items():
+        both_nested = isinstance(value, Mapping) and isinstance(base.get(key), Mapping)
+        merged[key] = merge(base[key], value) if both_nested else value
+    return merged
+
+
+def flatten(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested settings under the dotted names that `--set` takes, with passwords hidden."""
+    flat = {}
+    for key, value in settings.items():
+        if isinstance(value, Mapping) and value:
+            flat |= flatten(value, f"{prefix}{key}.")
+        elif isinstance(value, str) and "://" in value:
+            flat[f"{prefix}{key}"] = re.sub(r"(?<=://).*@|\?.*", "…", value)
+        else:
+            flat[f"{prefix}{key}"] = value
+    return flat
+
+
+def validate(model: type[Model], settings: Mapping[str, Any]) -> Model:
+    """Build `model`, or say in one line which setting is wrong."""
+    try:
+        return model.model_validate(settings)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        name = ".".join(str(part) for part in problem["loc"])
+        if problem["type"] == "extra_forbidden":
+            schema = model.model_json_schema()
+            parts = [schema, *schema.get("$defs", {}).values()]
+            known = [field for part in parts for field in part.get("properties", {})]
+            hint = suggest(str(problem["loc"][-1]), known)
+            raise InputError(f"Unknown parameter {name!r}.{hint}") from None
+        if problem["type"] == "value_error":
+            cause = problem["msg"].removeprefix("Value error, ")
+            raise InputError(f"Parameter {name}: {cause}" if name else cause) from None
+        given = "" if problem["type"] == "missing" else f", not {problem['input']!r}"
+        raise InputError(f"Parameter {name}: {problem['msg'].lower()}{given}.") from None
+
+
+def find_recipe(recipe: str | Path, shipped: Path, relative_to: Path = Path()) -> Path:
+    """The file behind a shipped recipe's name, or the user's own file."""
+    names = {path.stem: path for path in sorted(shipped.glob("*.yaml"))}
+    own = relative_to / Path(recipe).expanduser()
+    if str(recipe) in names or own.is_file():
+        return names.get(str(recipe), own)
+    hint = suggest(Path(recipe).stem, names) or f" Choose a file or one of: {', '.join(names)}."
+    raise InputError(f"There is no recipe {str(recipe)!r}.{hint}")
+
+
+def load_recipe(
+    model: type[BaseModel], path: Path, shipped: Path, children: tuple[Path, ...] = ()
+) -> dict[str, Any]:
+    """A recipe's settings, laid over those of the recipe that it `extends`."""
+    if path.resolve() in children:
+        raise InputError(f"{path} extends itself.")
+    settings = parse_yaml(read_text(path), path) or {}
+    if not isinstance(settings, dict):
+        raise InputError(f"{path} must hold lines of the form 'name: value'.")
+    for name, field in model.model_fields.items():
+        if Path in get_args(field.annotation) and settings.get(name):
+            settings[name] = path.parent / Path(str(settings[name])).expanduser()
+    if "extends" not in settings:
+        return settings
+    parent = find_recipe(str(settings.pop("extends")), shipped, path.parent)
+    inherited = load_recipe(model, parent, shipped, (*children, path.resolve()))
+    return merge(validate(model, inherited).model_dump(), settings)
+
+
+def override(parameters: Model, overrides: Mapping[str, Any]) -> Model:
+    return validate(type(parameters), merge(parameters.model_dump(), overrides))

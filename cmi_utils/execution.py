@@ -1,0 +1,111 @@
+"""Running notebooks with papermill, all in one kernel of the current interpreter."""
+
+import logging
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_client.manager import AsyncKernelManager
+from jupyter_core.utils import run_sync
+
+from cmi_utils.errors import InputError, NotebookError
+from cmi_utils.files import atomic
+
+# These load while the command itself is still importing papermill. Freezing them spares the
+# garbage collector their objects at every reset.
+WARM_UP = "import cmi_utils.stage; __import__('gc').freeze()"
+
+
+class Kernel:
+    def __init__(self, manager: AsyncKernelManager, client: Any) -> None:
+        self.manager, self.client = manager, client
+
+    def execute(self, source: Path, target: Path) -> None:
+        """Run a notebook into `target`. One that fails is kept beside it, as `*.failed.ipynb`."""
+        import papermill
+        from nbclient.exceptions import DeadKernelError
+
+        failed = target.with_suffix(".failed.ipynb")
+        self.client.execute("%reset -f", silent=True)
+        with atomic(target) as scratch:
+            try:
+                papermill.execute_notebook(
+                    source,
+                    scratch,
+                    engine_name="cmi",
+                    kernel_name="python3",
+                    language="python",
+                    progress_bar=sys.stderr.isatty() and {"desc": source.stem, "leave": False},
+                    request_save_on_cell_execute=False,
+                    kernel=self,
+                )
+            except papermill.PapermillExecutionError as error:
+                scratch.replace(failed)
+                if error.ename == InputError.__name__:
+                    raise InputError(error.evalue) from None
+                cause = re.sub(r"\s+", " ", f"{error.ename}: {error.evalue}")[:300]
+                raise NotebookError(f"{source.name} failed with {cause}\nSee {failed}") from None
+            except DeadKernelError:
+                raise NotebookError(f"The kernel died in {source.name}. Out of memory?") from None
+        failed.unlink(missing_ok=True)
+
+
+@contextmanager
+def start_kernel(environment: dict[str, str]) -> Iterator[Kernel]:
+    """The kernel ends with the block, and watches its parent, so it also ends after a kill."""
+    with tempfile.TemporaryDirectory(prefix="cmi-") as scratch:
+        manager = AsyncKernelManager(
+            kernel_name="python3",
+            # With no folders to search, the one kernel left is this interpreter's own.
+            kernel_spec_manager=KernelSpecManager(kernel_dirs=[]),
+            connection_file=str(Path(scratch, "kernel.json")),
+            **({} if os.name == "nt" else {"transport": "ipc", "ip": str(Path(scratch, "k"))}),
+        )
+        run_sync(manager.start_kernel)(
+            env=os.environ | environment,
+            extra_arguments=[
+                "--HistoryManager.enabled=False",
+                f"--InteractiveShellApp.code_to_run={WARM_UP}",
+            ],
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        )
+        client = manager.client()
+        try:
+            _register_engine()
+            run_sync(_connect)(client)
+            yield Kernel(manager, client)
+        finally:
+            client.stop_channels()
+            run_sync(manager.shutdown_kernel)(now=True)
+
+
+async def _connect(client: Any) -> None:
+    client.start_channels()
+    client.allow_stdin = False
+    await client.wait_for_ready(timeout=300)
+
+
+def _register_engine() -> None:
+    from papermill.clientwrap import PapermillNotebookClient
+    from papermill.engines import Engine, papermill_engines
+
+    class SharedKernelEngine(Engine):
+        @classmethod
+        def execute_managed_notebook(
+            cls, nb_man: Any, kernel_name: str, kernel: Kernel, **_: Any
+        ) -> None:
+            client = PapermillNotebookClient(nb_man, km=kernel.manager, timeout=None)
+            client.kc = kernel.client
+            client.execute()
+
+    papermill_engines.register("cmi", SharedKernelEngine)
+    for name in ("papermill", "traitlets"):  # a failure is reported once, by the command
+        logging.getLogger(name).setLevel(logging.CRITICAL)

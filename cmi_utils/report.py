@@ -1,0 +1,103 @@
+"""One offline page, assembled from the figures and tables that the notebooks saved."""
+
+import base64
+import csv
+import json
+import platform
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from cmi_utils import __version__
+from cmi_utils.config import flatten
+from cmi_utils.files import read_json, write_text
+from cmi_utils.stages import is_made_up
+from cmi_utils.start import Run
+
+MADE_UP = "This run uses made-up sample data. Its results say nothing about real people."
+LEADING_SECTIONS = ("Models", "Classes", "Screening", "What the model uses", "Tuning")
+MAX_TABLE_ROWS = 80
+
+
+@dataclass
+class Score:
+    name: str
+    value: float
+    interval: list[float]
+
+    @property
+    def interval_text(self) -> str:
+        return f"95% interval {self.interval[0]:.3f} to {self.interval[1]:.3f}"
+
+
+def headline(metrics: dict[str, Any]) -> Score:
+    name = f"cv_{metrics['metric']}"
+    return Score(name, metrics.get("cv_score", metrics.get(name)), metrics["cv_interval"])
+
+
+def write_report(run: Run) -> None:
+    """Stages that are missing or out of date are left out, and named."""
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
+    out = run.folder.path
+    manifests = run.folder.current(run.plan, run.parameters)
+    exhibits = [entry for found in manifests.values() for entry in found.exhibits]
+    leading = LEADING_SECTIONS if run.pipeline.kind == "run" else ()
+    sections: dict[str, list[dict[str, Any]]] = {name: [] for name in leading}
+    for entry in exhibits:
+        if entry["section"]:
+            sections.setdefault(entry["section"], []).append(entry | _content(out / entry["file"]))
+    has_metrics = any("metrics.json" in manifest.files for manifest in manifests.values())
+    metrics = read_json(out / "metrics.json") if has_metrics else None
+    versions = {"cmi-utils": __version__, "Python": platform.python_version()}
+    environment = Environment(
+        loader=PackageLoader("cmi_utils"), autoescape=True, undefined=StrictUndefined
+    )
+    page = environment.get_template("report.html").render(
+        kind=run.pipeline.kind,
+        made_up=MADE_UP if is_made_up(run.parameters) else None,
+        metrics=metrics,
+        score=headline(metrics) if metrics else None,
+        sections={name: entries for name, entries in sections.items() if entries},
+        stages={stage.name: manifests.get(stage.name) for stage in run.plan},
+        notices=[notice for manifest in manifests.values() for notice in manifest.notices],
+        parameters=_shareable_parameters(run),
+        versions=versions | next((found.versions for found in manifests.values()), {}),
+    )
+    write_text(out / "report.html", page)
+
+
+def _shareable_parameters(run: Run) -> dict[str, str]:
+    """A path's folders can name its owner, so only the last part is shown."""
+    names = {key: value.name for key, value in run.parameters if isinstance(value, Path)}
+    settings = flatten(run.parameters.describe() | names)
+    return {
+        key: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        for key, value in settings.items()
+    }
+
+
+def _content(path: Path) -> dict[str, Any]:
+    if path.suffix == ".png":
+        return {"picture": base64.b64encode(path.read_bytes()).decode(), "rows": None}
+    with path.open(encoding="utf-8", newline="") as file:
+        header, *rows = csv.reader(file)
+    if header[-1] == "data":  # the mark of made-up data, which the page's banner replaces
+        header, rows = header[:-1], [row[:-1] for row in rows]
+    columns = [_format_column(list(cells)) for cells in zip(*rows[:MAX_TABLE_ROWS], strict=True)]
+    return {
+        "picture": None,
+        "header": header,
+        "numeric": [is_numeric for is_numeric, _ in columns] or [False] * len(header),
+        "rows": list(zip(*(cells for _, cells in columns), strict=True)),
+        "left_out": max(0, len(rows) - MAX_TABLE_ROWS),
+    }
+
+
+def _format_column(cells: list[str]) -> tuple[bool, list[str]]:
+    try:
+        values = [float(cell) if cell else None for cell in cells]
+    except ValueError:
+        return False, cells
+    places = 0 if all(value is None or value.is_integer() for value in values) else 3
+    return True, ["–" if value is None else f"{value:,.{places}f}" for value in values]
