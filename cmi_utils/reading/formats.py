@@ -112,7 +112,7 @@ def _split(text: str, path: Path) -> pa.Table:
             pa.BufferReader(f"{body}\n".encode()),
             pyarrow.csv.ReadOptions(column_names=positions, use_threads=False, block_size=1 << 24),
             pyarrow.csv.ParseOptions(
-                delimiter, newlines_in_values=True, invalid_row_handler=skip_if_blank
+                delimiter=delimiter, newlines_in_values=True, invalid_row_handler=skip_if_blank
             ),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(positions, pa.string())),
         )
