@@ -1,0 +1,90 @@
+"""Folds and subsamples that keep identical rows, and rows of one group, together."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+# With fewer distinct rows than this, repeats are the nature of the table and not copies.
+MIN_DISTINCT_ROWS = 30
+
+Split = tuple[np.ndarray, np.ndarray]
+
+
+def row_groups(X: ArrayLike | pd.DataFrame, groups: ArrayLike | None = None) -> np.ndarray:
+    """A number for each set of rows that must stay together: equal rows, and those of a group.
+
+    Where nearly all rows are equal, or equal rows would chain most groups into one, only
+    `groups` counts.
+    """
+    hashes = pd.util.hash_pandas_object(pd.DataFrame(X), index=False)
+    copies = pd.factorize(hashes)[0]
+    if groups is None:
+        return copies if copies.max() + 1 >= MIN_DISTINCT_ROWS else np.arange(len(copies))
+    given = pd.factorize(np.asarray(groups))[0]
+    given = np.where(given < 0, given.max() + 1 + np.arange(len(given)), given)
+    offset = copies.max() + 1
+    nodes = offset + given.max() + 1
+    links = coo_array((np.ones(len(copies)), (copies, offset + given)), shape=(nodes, nodes))
+    joined = connected_components(links, directed=False)[1][copies]
+    return pd.factorize(given if np.bincount(joined).max() > len(joined) / 2 else joined)[0]
+
+
+def assign_folds(y: ArrayLike, groups: np.ndarray, folds: int, seed: int | None) -> np.ndarray:
+    """Each row's fold. Groups are sorted by target and size, and dealt out like cards.
+
+    `y` is numeric and `groups` comes from `row_groups`. scikit-learn's `StratifiedGroupKFold`
+    loops over the groups in Python, which is too slow when each row is one.
+    """
+    sizes = np.bincount(groups)
+    means = np.bincount(groups, np.asarray(y, float)) / sizes
+    shuffle = np.random.default_rng(seed).permutation(len(sizes))
+    is_large = sizes > len(groups) / (20 * folds)
+    fold_of_group = np.empty(len(sizes), int)
+    load = np.zeros(folds)
+    for group in sorted(np.flatnonzero(is_large), key=lambda g: (-sizes[g], means[g], shuffle[g])):
+        fold_of_group[group] = load.argmin()
+        load[load.argmin()] += sizes[group]
+    order = np.lexsort((shuffle, sizes, means))
+    order = order[~is_large[order]]
+    # Folds that the large groups left light get more of the cards.
+    room = np.maximum(len(groups) / folds - load, 1e-9)
+    turns = np.arange(1, len(order) + 1)[:, None] / room
+    fold_of_group[order] = np.argsort(turns, axis=None, kind="stable")[: len(order)] % folds
+    return np.unique(fold_of_group, return_inverse=True)[1][groups]
+
+
+def fold_splits(fold: np.ndarray) -> Iterator[Split]:
+    """The positions to train on and to score, for each fold."""
+    for number in range(fold.max() + 1):
+        yield np.flatnonzero(fold != number), np.flatnonzero(fold == number)
+
+
+def grouped_splits(
+    X: ArrayLike, y: np.ndarray, groups: ArrayLike | None, folds: int, seed: int | None
+) -> list[Split]:
+    """Stratified splits in which identical rows and rows of one group share a fold."""
+    together = row_groups(X, groups)
+    if together.max() == 0:
+        raise ValueError("Cross-validation needs more than 1 sample or group.")
+    return list(fold_splits(assign_folds(y, together, folds, seed)))
+
+
+def subsample(y: ArrayLike, rows: int | None, seed: int | None) -> np.ndarray:
+    """Sorted positions of about `rows` rows. A class keeps its share, but no fewer than ten."""
+    codes = pd.factorize(np.asarray(y))[0]
+    if rows is None or len(codes) <= rows:
+        return np.arange(len(codes))
+    counts = np.bincount(codes)
+    quota = np.maximum(np.round(counts * rows / len(codes)), min(10, 1 + rows // len(counts)))
+    shuffled = np.random.default_rng(seed).permutation(len(codes))
+    rank_in_class = pd.Series(shuffled).groupby(codes[shuffled]).cumcount().to_numpy()
+    return np.sort(shuffled[rank_in_class < quota[codes[shuffled]]])
+
+
+def take(rows: ArrayLike | None, positions: np.ndarray) -> np.ndarray | None:
+    """The groups of some rows, if there are groups."""
+    return None if rows is None else np.asarray(rows)[positions]

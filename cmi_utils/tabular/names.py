@@ -1,0 +1,24 @@
+"""The models that a recipe can name. Light to import, so that parameters are checked at once."""
+
+from typing import Literal, get_args
+
+Classifier = Literal[
+    "catboost",
+    "xgboost",
+    "lightgbm",
+    "gradient_boosting",
+    "random_forest",
+    "extra_trees",
+    "decision_tree",
+    "knn",
+    "svm",
+    "mlp",
+    "logistic",
+    "sgd",
+    "lda",
+    "qda",
+    "naive_bayes",
+]
+CLASSIFIERS: tuple[str, ...] = get_args(Classifier)
+# These cost too much on a large table, so they train on a subsample of this many rows.
+ROW_LIMITS = {"svm": 2000, "knn": 5000}

@@ -1,0 +1,164 @@
+"""Feature selection by a filter and a wrapper that must agree."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.stats import rankdata
+from sklearn.base import BaseEstimator, clone
+from sklearn.feature_selection import SelectorMixin
+from sklearn.linear_model import SGDClassifier
+from sklearn.svm import LinearSVC
+from sklearn.utils import Tags
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from cmi_utils.tabular.base import AnyLabelClassifier, class_probabilities
+from cmi_utils.tabular.catalogue import catboost_classifier, make_classifier, name_of
+from cmi_utils.tabular.folds import grouped_splits, subsample, take
+
+JUDGES = ("lda", "svm", "sgd", "catboost")
+
+
+class FisherStepwiseSelector(SelectorMixin, BaseEstimator):
+    """Keep the columns that are in Fisher's top share and that enough stepwise searches chose.
+
+    Each of `judges` (names from `JUDGES`, or classifiers) adds columns while its AUC on a holdout
+    rises by more than `tolerance`, then removes those that it can do without. The searches see at
+    most `search_rows` rows, and the `max_columns` columns with the best Fisher scores. If no column
+    meets both demands, Fisher's top share is kept and `fell_back_` is true.
+
+    `summary_` gives each column's Fisher score, its votes and the outcome.
+    """
+
+    def __init__(
+        self,
+        top_share: float = 0.5,
+        judges: Sequence[Any] = JUDGES,
+        min_votes: int = 3,
+        tolerance: float = 1e-4,
+        search_rows: int | None = 8000,
+        max_columns: int = 40,
+        random_state: int | None = None,
+    ) -> None:
+        self.top_share = top_share
+        self.judges = judges
+        self.min_votes = min_votes
+        self.tolerance = tolerance
+        self.search_rows = search_rows
+        self.max_columns = max_columns
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        X, y = validate_data(self, X, y, dtype=np.float64, ensure_min_samples=2)
+        check_classification_targets(y)
+        y = np.unique(y, return_inverse=True)[1]
+        scores = fisher_scores(X, y)
+        ranking = np.argsort(-scores, kind="stable")
+        in_top = ranking.argsort() < np.ceil(self.top_share * len(scores))
+        votes = self._votes(X, y, groups, ranking[: self.max_columns].tolist())
+        agreed = in_top & (votes.sum(axis=1).to_numpy() >= self.min_votes)
+        self.fell_back_ = not agreed.any()
+        self.support_ = in_top if self.fell_back_ else agreed
+        columns = {"fisher_score": scores, "fisher_top": in_top, **votes, "selected": self.support_}
+        self.summary_ = pd.DataFrame(columns).iloc[ranking]
+        names = getattr(self, "feature_names_in_", np.arange(len(scores)))
+        self.summary_.index = pd.Index(names[ranking], name="column")
+        return self
+
+    def _votes(
+        self, X: np.ndarray, y: np.ndarray, groups: ArrayLike | None, columns: list[int]
+    ) -> pd.DataFrame:
+        rows = subsample(y, self.search_rows, self.random_state)
+        X, y = X[rows], y[rows]
+        train, held = grouped_splits(X, y, take(groups, rows), 2, self.random_state)[0]
+        X = (X - X[train].mean(axis=0)) / np.maximum(X[train].std(axis=0), 1e-9)
+        votes = {}
+        for judge in self.judges:
+            model = AnyLabelClassifier(_make_judge(judge, self.random_state))
+
+            def auc(chosen: list[int], model: Any = model) -> float:
+                fitted = clone(model).fit(X[np.ix_(train, chosen)], y[train])
+                found = class_probabilities(fitted, X[np.ix_(held, chosen)], y.max() + 1)
+                return _mean_auc(found, y[held])
+
+            chosen = stepwise_search(auc, columns, self.tolerance)
+            votes[name_of(judge)] = np.isin(np.arange(X.shape[1]), chosen)
+        return pd.DataFrame(votes)
+
+    def _get_support_mask(self) -> np.ndarray:
+        check_is_fitted(self)
+        return self.support_
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags
+
+
+def fisher_scores(X: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Each column's variance between the classes over its variance within them."""
+    centred = X - X.mean(axis=0)
+    means = pd.DataFrame(centred).groupby(y).transform("mean").to_numpy()
+    between, within = (means**2).sum(axis=0), ((centred - means) ** 2).sum(axis=0)
+    return np.where(np.ptp(X, axis=0) > 0, between / (within + 1e-12 * between + 1e-300), 0)
+
+
+def stepwise_search(
+    score: Callable[[list[int]], float], columns: list[int], tolerance: float
+) -> list[int]:
+    """Forward selection from a score of 0.5, then backward elimination.
+
+    A column's gain seldom grows as others join, so each step rescores only the column with the
+    best earlier gain until that one is current. This takes a fraction of the fits that
+    scikit-learn's `SequentialFeatureSelector` needs.
+    """
+
+    @cache
+    def score_of(chosen: frozenset[int]) -> float:
+        return score(sorted(chosen)) if chosen else 0.5
+
+    chosen: frozenset[int] = frozenset()
+    gains, current = dict.fromkeys(columns, np.inf), set[int]()
+    while gains:
+        best = max(gains, key=gains.__getitem__)
+        if best not in current:
+            gains[best] = score_of(chosen | {best}) - score_of(chosen)
+            current.add(best)
+        elif gains.pop(best) > tolerance:
+            chosen, current = chosen | {best}, set()
+        else:
+            break
+    for column in reversed(columns):
+        if score_of(chosen - {column}) >= score_of(chosen):
+            chosen -= {column}
+    return sorted(chosen)
+
+
+def _make_judge(judge: Any, seed: int | None) -> Any:
+    """Quick forms of the classifiers, since a search fits each of them many times."""
+    match judge:
+        case "lda":
+            return make_classifier("lda", 0, seed).estimator
+        case "svm":
+            return LinearSVC(dual=False, tol=1e-2, class_weight="balanced")
+        case "sgd":
+            return SGDClassifier(
+                "log_loss", alpha=0.01, max_iter=5, tol=None, average=True, random_state=seed
+            )
+        case "catboost":
+            steady = {"random_strength": 0, "bootstrap_type": "No", "leaf_estimation_iterations": 1}
+            size = {"iterations": 25, "depth": 3, "learning_rate": 0.4, "border_count": 16}
+            return catboost_classifier(seed, **size, **steady)
+    return judge
+
+
+def _mean_auc(probabilities: np.ndarray, y: np.ndarray) -> float:
+    """Each class against the rest, weighted by the pairs of rows that it compares."""
+    counts = np.bincount(y, minlength=probabilities.shape[1])
+    own_ranks = rankdata(probabilities, axis=0)[np.arange(len(y)), y].sum()
+    pairs = counts @ (len(y) - counts)
+    return float((own_ranks - counts @ (counts + 1) / 2) / pairs) if pairs else 0.5
