@@ -18,12 +18,21 @@ STRAY_WORD_SHARE = 0.02
 PADDING = " \t\r\n\u00a0\u200b\ufeff"
 
 
-def read_table(path: Path, text_columns: Iterable[str | None] = ()) -> pd.DataFrame:
-    """Read a table. Numeric columns become floats; `text_columns` and all others, trimmed text."""
+def read_table(
+    path: Path,
+    text_columns: Iterable[str | None] = (),
+    numeric_columns: Iterable[str] | None = None,
+) -> pd.DataFrame:
+    """Read a table. Columns of numbers become floats, and the others trimmed text.
+
+    `text_columns` stay text whatever they hold. So do all but `numeric_columns`, if given.
+    """
     path = Path(path)
     keep_as_text = {_key(name) for name in text_columns if name}
     columns = _named_columns(read_cells(path), path)
-    as_text = {name for name in columns if _key(name) in keep_as_text}
+    may_be_numeric = {_key(n) for n in (columns if numeric_columns is None else numeric_columns)}
+    may_be_numeric -= keep_as_text
+    as_text = {name for name in columns if _key(name) not in may_be_numeric}
     # Each distinct text is looked at once, which is what makes large tables quick.
     texts = {
         name: _trimmed(cells).dictionary_encode()

@@ -16,7 +16,7 @@ def quadratic_kappa(truth: ArrayLike, predicted: ArrayLike) -> float:
     """
     truth, predicted = np.asarray(truth, float), np.asarray(predicted, float)
     by_chance = np.mean(truth**2) + np.mean(predicted**2) - 2 * truth.mean() * predicted.mean()
-    return float(1 - np.mean((truth - predicted) ** 2) / by_chance) if by_chance > 1e-12 else 0.0
+    return float(_from_moments(np.mean((truth - predicted) ** 2), by_chance))
 
 
 def bootstrap_interval(
@@ -27,3 +27,23 @@ def bootstrap_interval(
     values = [statistic(random.integers(rows, size=rows)) for _ in range(draws)]
     low, high = np.nanpercentile(values, [2.5, 97.5])
     return float(low), float(high)
+
+
+def bootstrap_kappas(
+    truth: np.ndarray, predictions: np.ndarray, seed: int = 0, draws: int = 1000
+) -> np.ndarray:
+    """Kappa of every prediction (rows on the last axis) in the same resamples (the first axis)."""
+    rows, random = len(truth), np.random.default_rng(seed)
+    flat = predictions.reshape(-1, rows).astype(float)
+    terms = np.vstack([truth, truth**2, flat, flat**2, (flat - truth) ** 2])
+    means = np.array(
+        [terms @ np.bincount(random.integers(rows, size=rows), minlength=rows) for _ in range(draws)]
+    )
+    true, true_square = means[:, :1] / rows, means[:, 1:2] / rows
+    predicted, predicted_square, error = np.split(means[:, 2:] / rows, 3, axis=1)
+    kappas = _from_moments(error, true_square + predicted_square - 2 * true * predicted)
+    return kappas.reshape(draws, *predictions.shape[:-1])
+
+
+def _from_moments(error: np.ndarray, error_by_chance: np.ndarray) -> np.ndarray:
+    return np.where(error_by_chance > 1e-12, 1 - error / np.maximum(error_by_chance, 1e-12), 0.0)
