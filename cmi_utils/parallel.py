@@ -1,7 +1,7 @@
 """The one place that spreads work over cores or a cluster, and budgets threads."""
 
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import partial
@@ -53,14 +53,22 @@ def parallel_map(
     Threads suffice, because the numeric libraries release the interpreter's lock. They also
     start at once, share memory and cannot outlive the run. `progress` labels a progress bar.
     """
+    return list(parallel_stream(task, items, progress))
+
+
+def parallel_stream(
+    task: Callable[[Item], Result], items: Iterable[Item], progress: str | None = None
+) -> Iterator[Result]:
+    """Like `parallel_map`, but yield each result when it is ready, so the caller can save it."""
     items = list(items)
     if _in_task():
-        return [task(item) for item in items]
+        yield from map(task, items)
+        return
     # Dask would scatter large arguments, which a dying worker takes with it. A partial hides them.
     calls = (joblib.delayed(_run_task)(partial(task, item)) for item in items)
     with _backend(), threadpool_limits(1):
         results = joblib.Parallel(return_as="generator")(calls)
-        return list(tqdm(results, desc=progress, total=len(items), disable=not progress))
+        yield from tqdm(results, desc=progress, total=len(items), disable=not progress)
 
 
 def _in_task() -> bool:
