@@ -1,0 +1,95 @@
+"""How much, how hard and when the wearer moves, on the valid days."""
+
+import numpy as np
+
+from cmi_utils.actigraphy.arrays import known_mean, true_runs
+from cmi_utils.actigraphy.columns import ACTIVITY_COLUMNS
+from cmi_utils.actigraphy.compiled import compiled
+from cmi_utils.actigraphy.schema import EPOCHS_PER_MINUTE
+from cmi_utils.actigraphy.timeline import Timeline
+
+# Hildebrand's cut points for a child's wrist
+LIGHT_MG, MODERATE_MG, VIGOROUS_MG = 35.6, 201.4, 707.0
+MVPA_BOUT_MINUTES, INACTIVE_BOUT_MINUTES = 5, 30
+DAY_PARTS = {"morning_enmo_mg": (6, 12), "afternoon_enmo_mg": (12, 18), "evening_enmo_mg": (18, 24)}
+
+BIN_MG, BINS = 25, 161  # the last bin takes everything from 4,000 mg
+MIN_GRADIENT_BINS = 3
+LOG_BIN_CENTRES = np.log((np.arange(BINS) + 0.5) * BIN_MG)
+
+
+def measure_activity(timeline: Timeline) -> dict[str, float]:
+    measures = dict.fromkeys(ACTIVITY_COLUMNS, np.nan)
+    if not timeline.has_enough_days:
+        return measures
+    days, average_day = len(timeline.valid_days), timeline.average_day_mg
+    measures["mean_enmo_mg"] = float(known_mean(average_day))
+    for name, (start, stop) in DAY_PARTS.items():
+        part = average_day[start * 60 : stop * 60]
+        measures[name] = float(known_mean(part, at_least=len(part) // 2))
+
+    worn, light, moderate, vigorous = (
+        minutes_from(timeline, level).mean()
+        for level in (-np.inf, LIGHT_MG, MODERATE_MG, VIGOROUS_MG)
+    )
+    measures["inactive_minutes"] = worn - light
+    measures["light_activity_minutes"] = light - moderate
+    measures["moderate_minutes"] = moderate - vigorous
+    measures["vigorous_minutes"] = vigorous
+    measures["mvpa_minutes"] = moderate
+
+    # A blank minute after each run of consecutive days keeps bouts from jumping over a lost day.
+    breaks = (np.diff(timeline.valid_days) > 1).nonzero()[0] + 1
+    minutes = np.insert(timeline.minute_mg.ravel(), breaks * 1440, np.nan)
+    for name, flags, shortest in (
+        ("mvpa", minutes >= MODERATE_MG, MVPA_BOUT_MINUTES),
+        ("inactive", minutes < LIGHT_MG, INACTIVE_BOUT_MINUTES),
+    ):
+        starts, stops = true_runs(flags, shortest)
+        measures[f"{name}_bouts"] = len(starts) / days
+        measures[f"{name}_bout_minutes"] = (stops - starts).sum() / days
+    return measures | _intensity_gradient(timeline.enmo)
+
+
+def minutes_from(timeline: Timeline, level_mg: float) -> np.ndarray:
+    """The worn minutes of each valid day at or above a level."""
+    epochs = np.empty(len(timeline.valid_days))
+    _count_from(timeline.enmo, np.float32(level_mg / 1000), epochs)
+    return epochs / EPOCHS_PER_MINUTE
+
+
+def _intensity_gradient(enmo: np.ndarray) -> dict[str, float]:
+    lanes = np.zeros((4, BINS + 1), np.int64)
+    _count_by_bin(enmo.reshape(-1), lanes)
+    epochs = lanes.sum(axis=0)[:BINS]
+    used = epochs.nonzero()[0]
+    if len(used) < MIN_GRADIENT_BINS:
+        return {}
+    intensity = LOG_BIN_CENTRES[used]
+    minutes = np.log(epochs[used] / (EPOCHS_PER_MINUTE * len(enmo)))
+    centred = intensity - intensity.mean()
+    slope = centred @ minutes / (centred @ centred)
+    return {
+        "intensity_gradient": slope,
+        "intensity_intercept": minutes.mean() - slope * intensity.mean(),
+    }
+
+
+@compiled
+def _count_from(grid: np.ndarray, level: np.float32, counts: np.ndarray) -> None:
+    for day in range(len(grid)):
+        count = 0
+        for epoch in range(grid.shape[1]):
+            count += grid[day, epoch] >= level
+        counts[day] = count
+
+
+@compiled
+def _count_by_bin(enmo: np.ndarray, lanes: np.ndarray) -> None:
+    """Neighbours count in different lanes, so as not to wait on one counter. NaN goes last."""
+    for epoch in range(len(enmo)):
+        place = enmo[epoch] * np.float32(1000 / BIN_MG)
+        place = np.float32(0) if place < 0 else place
+        place = np.float32(BINS - 1) if place > BINS - 1 else place
+        place = place if place == place else np.float32(BINS)
+        lanes[epoch & 3, np.uint32(place)] += 1

@@ -1,0 +1,76 @@
+"""Reading a recording's Parquet files."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from cmi_utils.actigraphy.recordings import find_parts
+from cmi_utils.actigraphy.schema import ALL_INPUTS, MAX_RECORDING_ROWS, require_columns
+from cmi_utils.errors import InputError
+from cmi_utils.limits import check_limit
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def read_recording(
+    source: str | Path | Sequence[Path], columns: Sequence[str] = ALL_INPUTS
+) -> pd.DataFrame:
+    """Read one recording from its `id=...` folder, its only file or a list of its parts.
+
+    By default the frame holds the columns that the measures use.
+    """
+    import pandas as pd
+
+    if isinstance(source, str | Path):
+        parts = find_parts(Path(source)) if Path(source).is_dir() else [Path(source)]
+    else:
+        parts = list(source)
+    if not parts:
+        raise InputError(f"{source} holds no .parquet file.")
+    return pd.DataFrame(read_columns(parts, columns))
+
+
+def read_columns(parts: Sequence[Path], columns: Sequence[str]) -> dict[str, np.ndarray]:
+    """The named columns of all parts, end to end, with NaN for a null."""
+    pieces: dict[str, list[np.ndarray]] = {name: [] for name in columns}
+    rows = 0
+    for path in parts:
+        try:
+            with pq.ParquetFile(path, pre_buffer=False, page_checksum_verification=True) as file:
+                rows += file.metadata.num_rows
+                check_limit(rows, MAX_RECORDING_ROWS, "rows in one recording", path)
+                require_columns(file.schema_arrow.names, columns, path)
+                table = file.read(columns, use_threads=False)
+            for name in columns:
+                pieces[name] += _numbers(table[name], name, path)
+        except InputError:
+            raise
+        except (pa.ArrowException, OSError, ValueError, KeyError) as error:
+            cause = " ".join(str(error).split())
+            raise InputError(f"{path} is not a readable recording: {cause}") from None
+    return {name: _joined(arrays) for name, arrays in pieces.items()}
+
+
+def _numbers(column: pa.ChunkedArray, name: str, path: Path) -> list[np.ndarray]:
+    kind = column.type
+    if pa.types.is_time(kind) or pa.types.is_duration(kind):
+        unit = pa.time64("ns") if pa.types.is_time(kind) else pa.duration("ns")
+        column = column.cast(unit).cast(pa.int64())
+    if column.null_count or not (pa.types.is_integer(column.type) or pa.types.is_floating(kind)):
+        try:
+            return [column.cast(pa.float64(), safe=False).to_numpy()]
+        except pa.ArrowException:
+            raise InputError(f"Column {name!r} of {path} holds {kind}, not numbers.") from None
+    # `to_numpy` would import pandas, which takes a tenth of the whole command's time.
+    return [np.from_dlpack(chunk) for chunk in column.chunks if len(chunk)]
+
+
+def _joined(arrays: list[np.ndarray]) -> np.ndarray:
+    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays or [np.empty(0)])

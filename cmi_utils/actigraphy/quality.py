@@ -1,0 +1,45 @@
+"""How much of a recording can be used, overall and day by day."""
+
+import numpy as np
+
+from cmi_utils.actigraphy.activity import MODERATE_MG, minutes_from
+from cmi_utils.actigraphy.arrays import known_mean
+from cmi_utils.actigraphy.columns import DAILY_COLUMNS, VALID
+from cmi_utils.actigraphy.nights import Nights
+from cmi_utils.actigraphy.timeline import Timeline
+
+
+def measure_quality(timeline: Timeline, nights: Nights) -> dict[str, float]:
+    span, logged, off_wrist, worn = timeline.epoch_counts()
+    span = span or np.nan
+    return {
+        "recorded_days": timeline.days,
+        "valid_days": len(timeline.valid_days),
+        "valid_nights": np.count_nonzero(nights.exclusions == VALID),
+        "wear_hours_per_valid_day": float(known_mean(timeline.wear_hours[timeline.valid_days])),
+        "wear_share": worn / span,
+        "non_wear_share": off_wrist / span,
+        "gap_share": 1 - logged / span,
+    }
+
+
+def measure_days(timeline: Timeline, nights: Nights) -> np.ndarray:
+    """A row of DAILY_COLUMNS for every day from the first to the last."""
+    movement = np.full((2, timeline.days), np.nan)
+    movement[0, timeline.valid_days] = known_mean(timeline.minute_mg, axis=1)
+    movement[1, timeline.valid_days] = minutes_from(timeline, MODERATE_MG)
+    columns = {
+        "day": np.arange(timeline.days) + float(timeline.first_day),
+        "weekday": timeline.weekdays,
+        "logged_hours": timeline.logged_hours,
+        "wear_hours": timeline.wear_hours,
+        "mean_enmo_mg": movement[0],
+        "mvpa_minutes": movement[1],
+        "sleep_onset_hour": nights.onset % 24,
+        "waking_hour": nights.waking % 24,
+        "sleep_window_hours": nights.waking - nights.onset,
+        "sleep_hours": nights.sleep_hours,
+        "day_exclusion": timeline.day_exclusions,
+        "night_exclusion": nights.exclusions,
+    }
+    return np.array([columns[name] for name in DAILY_COLUMNS], np.float32).T

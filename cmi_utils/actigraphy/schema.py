@@ -1,0 +1,63 @@
+"""The columns of a recording, and its clock."""
+
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+from cmi_utils.errors import InputError, suggest
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Recording: TypeAlias = "pd.DataFrame | Mapping[str, np.ndarray]"
+
+EPOCH_SECONDS = 5
+EPOCHS_PER_MINUTE = 60 // EPOCH_SECONDS
+EPOCHS_PER_HOUR = 60 * EPOCHS_PER_MINUTE
+EPOCHS_PER_DAY = 24 * EPOCHS_PER_HOUR
+EPOCH_NANOSECONDS = EPOCH_SECONDS * 10**9
+HOUR_NANOSECONDS = 3600 * 10**9
+
+MAX_RECORDING_ROWS = 20_000_000
+MAX_RECORDING_DAYS = 10_000
+
+DTYPES: dict[str, Any] = {
+    "step": np.uint32,
+    "X": np.float32,
+    "Y": np.float32,
+    "Z": np.float32,
+    "enmo": np.float32,
+    "anglez": np.float32,
+    "non-wear_flag": np.float32,
+    "light": np.float32,
+    "battery_voltage": np.float32,
+    "time_of_day": np.int64,
+    "weekday": np.int8,
+    "quarter": np.int8,
+    "relative_date_PCIAT": np.float32,
+}
+WINNER_INPUTS = ("enmo", "anglez", "non-wear_flag", "light", "battery_voltage", "time_of_day")
+ALL_INPUTS = (*WINNER_INPUTS, "weekday", "relative_date_PCIAT")
+
+# Stands for a missing time or weekday, since integers have no NaN.
+MISSING = -1
+
+
+def require_columns(present: Iterable[str], needed: Iterable[str], source: object) -> None:
+    present = list(present)
+    for name in needed:
+        if name not in present:
+            unknown = [other for other in present if other not in DTYPES]
+            raise InputError(f"{source} has no column {name!r}.{suggest(name, unknown)}")
+
+
+def channel(recording: Recording, name: str) -> np.ndarray:
+    """One column in the competition's type and read-only, so that each loop compiles once."""
+    require_columns(recording.keys(), [name], "The recording")
+    values = np.asarray(recording[name])
+    if values.dtype != DTYPES[name] and np.issubdtype(DTYPES[name], np.integer):
+        values = np.where(np.isfinite(values), values, MISSING)
+    values = np.ascontiguousarray(values, DTYPES[name]).view()
+    values.flags.writeable = False
+    return values
