@@ -66,11 +66,11 @@ class Timeline:
         reasons = np.where(logged_hours > 0, TOO_LITTLE_WEAR, NO_DATA)
         return np.where(wear_hours >= self.rules.min_wear_hours, VALID, reasons)
 
-    def wear_hours_from(self, starts: np.ndarray, hours: int) -> np.ndarray:
+    def wear_hours_from(self, starts: np.ndarray, hours: float) -> np.ndarray:
         """The hours of wear within so many `hours` from each start."""
         return self._hours_of(self._wear, starts, hours)
 
-    def logged_hours_from(self, starts: np.ndarray, hours: int) -> np.ndarray:
+    def logged_hours_from(self, starts: np.ndarray, hours: float) -> np.ndarray:
         """The hours that have rows, worn or not, within so many `hours` from each start."""
         return self._hours_of(self._lengths, starts, hours)
 
@@ -120,9 +120,9 @@ class Timeline:
     def _stretch_at(self, epochs: np.ndarray) -> np.ndarray:
         return np.maximum(self._starts.searchsorted(epochs, side="right") - 1, 0)
 
-    def _hours_of(self, lengths: np.ndarray, starts: np.ndarray, hours: int) -> np.ndarray:
+    def _hours_of(self, lengths: np.ndarray, starts: np.ndarray, hours: float) -> np.ndarray:
         """Take `lengths` epochs from each stretch's start, and total them within each span."""
-        edges = starts + np.array([[0], [hours * EPOCHS_PER_HOUR]])
+        edges = starts + np.array([[0], [round(hours * EPOCHS_PER_HOUR)]])
         stretch = self._stretch_at(edges)
         unreached = lengths[stretch] - np.maximum(edges - self._starts[stretch], 0)
         before, after = lengths.cumsum()[stretch] - np.maximum(unreached, 0)
