@@ -20,7 +20,7 @@ from cmi_utils.errors import InputError, some
 from cmi_utils.files import read_json, write_json, write_table, write_text
 from cmi_utils.report import MADE_UP, write_report
 from cmi_utils.stages import COMPETITION, TABLE, fingerprint, is_made_up, require_current, upstream
-from cmi_utils.start import Run, driven_run, prepare_run
+from cmi_utils.start import INPUTS, Run, driven_run, prepare_run
 from cmi_utils.style import RED
 
 DOTS_PER_INCH = 200
@@ -82,12 +82,14 @@ class Stage:
         if self.made_up:
             print(MADE_UP)
 
-    def load(self, name: str) -> Any:
-        """A file from the latest earlier stage that wrote it."""
-        return _read(self.find(name))
+    def load(self, name: str, earlier: bool = False) -> Any:
+        """A file that this stage has saved or, failing that or with `earlier`, an earlier one."""
+        return _read(self.find(name, earlier))
 
-    def find(self, name: str) -> Path:
-        for source in reversed(self._sources):
+    def find(self, name: str, earlier: bool = False) -> Path:
+        if not earlier and (drafted := self._draft / _place(self.name, name)).exists():
+            return drafted
+        for source in reversed([*self._sources, *([] if earlier else [self._manifest])]):
             if (relative := _place(source.stage, name)) in source.files:
                 return self.out / relative
         raise InputError(f"No stage that {self.name} depends on wrote {name}.")
@@ -193,8 +195,7 @@ class Stage:
 
 def _refuse_own_settings(name: str, run: Run, overrides: dict[str, Any]) -> None:
     """A command's inputs replace the parameters cell's. Any other value there would be lost."""
-    inputs = ("data", "train", "test", "target", "id")
-    wanted = override(run.parameters, {k: v for k, v in overrides.items() if k not in inputs})
+    wanted = override(run.parameters, {k: v for k, v in overrides.items() if k not in INPUTS})
     if changed := [key for key, value in wanted if value != getattr(run.parameters, key)]:
         raise InputError(
             f"{name}.ipynb sets {some(changed)} for itself. For a whole run, move that to the "

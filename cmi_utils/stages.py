@@ -36,7 +36,7 @@ class StageSpec:
 
 
 COMPETITION_STAGES = (
-    StageSpec("01_eda", (), ("data", "skip_unreadable"), ("tables", "recordings")),
+    StageSpec("01_eda", (), ("data",), ("tables", "recordings")),
     StageSpec(
         "02_series_features",
         (),
@@ -52,7 +52,7 @@ COMPETITION_STAGES = (
     StageSpec("04_imputation", ("02", "03"), ("preparation", "seed")),
     StageSpec("05_tuning", ("03", "04"), ("models", "tune")),
     StageSpec("06_training", ("02", "03", "04", "05"), ("seed",)),
-    StageSpec("07_ensembling", ("03", "06"), ("ensemble", "seed")),
+    StageSpec("07_ensembling", ("02", "03", "05", "06"), ("ensemble", "seed")),
     StageSpec("08_submission", ("02", "03", "04", "05", "06", "07"), raw=("tables",), shared=False),
 )
 

@@ -15,6 +15,8 @@ from cmi_utils.stages import COMPETITION, TABLE, Pipeline, StageSpec
 
 # Set by whatever drives the notebooks: `cmi run`, `cmi table` or the Kaggle kernel.
 DRIVER_VARIABLE = "CMI_DRIVEN_RUN"
+# The parameters that say what to run on, not how.
+INPUTS = ("data", "train", "test", "target", "id")
 
 
 @dataclass
@@ -36,33 +38,33 @@ def prepare_run(
     out: str | Path | None,
     recipe: str | Path | None,
     overrides: dict[str, Any],
-    *,
     resume: bool = False,
-    notebooks: list[str] | None = None,
 ) -> Run:
-    """Validate everything before the folder is touched.
-
-    With `resume` and no recipe, the run in `out` continues with its stored parameters.
-    """
-    started = time.time()
+    """With `resume`, the run in `out` keeps its data and, unless given a recipe, its parameters."""
     chosen = recipe or (workspace.own_recipe() if pipeline is COMPETITION else None)
     folder = RunFolder(Path(out or workspace.default_out(chosen or pipeline.default_recipe)))
     stored = folder.read_parameters() if resume and folder.kind == pipeline.kind else None
     if stored and not recipe:
         parameters = override(validate(pipeline.model, stored), overrides)
     else:
-        kept = {"data": stored["data"]} if stored and "data" in stored else {}
-        parameters = pipeline.resolve(chosen, kept | overrides)
+        inputs = {name: stored[name] for name in INPUTS if stored and name in stored}
+        parameters = pipeline.resolve(chosen, inputs | overrides)
+    return begin_run(pipeline, folder.path, parameters, workspace.notebook_names())
+
+
+def begin_run(pipeline: Pipeline, out: Path, parameters: Any, notebooks: list[str]) -> Run:
+    """Check that the inputs exist before the folder is touched."""
+    started, folder = time.time(), RunFolder(out)
     if pipeline is COMPETITION:
         from cmi_utils.competition.folder import default_data, open_folder
 
         parameters.data = parameters.data or default_data(workspace.project_root())
-        if folder.path.resolve().is_relative_to(open_folder(parameters.data).path.resolve()):
-            raise InputError("--out lies inside the data folder, which is never written to.")
+        if folder.path.resolve() == open_folder(parameters.data).path.resolve():
+            raise InputError("--out is the data folder, which is never written to.")
     for name, value in parameters:
         if isinstance(value, Path) and name != "data" and not value.is_file():
             raise InputError(f"There is no file {value} (parameter {name}).")
-    plan = pipeline.plan(parameters, notebooks or workspace.notebook_names())
+    plan = pipeline.plan(parameters, notebooks)
     folder.claim(pipeline.kind, plan)
     return Run(pipeline, folder, parameters, plan, started)
 

@@ -1,6 +1,5 @@
 """The user's project folder: which notebooks run, and which of their own files those use."""
 
-import ast
 import json
 import re
 import shutil
@@ -98,14 +97,6 @@ def own_modules(names: Iterable[str]) -> list[Path]:
             found.update(files)
             waiting.update(*(imported_names(file.read_text("utf-8")) for file in files))
     return sorted(found)
-
-
-def assigned_names(code: ast.AST) -> set[str]:
-    return {
-        node.id
-        for node in ast.walk(code)
-        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
-    }
 
 
 def init(folder: Path) -> None:

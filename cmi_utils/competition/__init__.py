@@ -1,0 +1,1 @@
+"""The Child Mind Institute's data set, from its raw tables to a submission."""

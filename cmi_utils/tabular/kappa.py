@@ -37,7 +37,10 @@ def bootstrap_kappas(
     flat = predictions.reshape(-1, rows).astype(float)
     terms = np.vstack([truth, truth**2, flat, flat**2, (flat - truth) ** 2])
     means = np.array(
-        [terms @ np.bincount(random.integers(rows, size=rows), minlength=rows) for _ in range(draws)]
+        [
+            terms @ np.bincount(random.integers(rows, size=rows), minlength=rows)
+            for _ in range(draws)
+        ]
     )
     true, true_square = means[:, :1] / rows, means[:, 1:2] / rows
     predicted, predicted_square, error = np.split(means[:, 2:] / rows, 3, axis=1)

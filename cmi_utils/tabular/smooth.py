@@ -110,7 +110,9 @@ class OrdinalRegressor(RegressorMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         matrix, values = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
-        weights = np.ones(len(values)) if sample_weight is None else np.asarray(sample_weight, float)
+        weights = (
+            np.ones(len(values)) if sample_weight is None else np.asarray(sample_weight, float)
+        )
         if weights.shape != values.shape or not weights.any():
             raise ValueError("sample_weight needs one weight for each row, not all zero.")
         # The margin keeps the odds finite where a class has no rows.
@@ -126,7 +128,9 @@ class OrdinalRegressor(RegressorMixin, BaseEstimator):
             gradient = np.r_[errors.sum(axis=0), errors.sum(axis=1) @ centred + self.alpha * slopes]
             return misfit.sum() + self.alpha / 2 * slopes @ slopes, gradient
 
-        start = np.r_[logit(np.average(above, axis=0, weights=weights)), np.zeros_like(self.centre_)]
+        start = np.r_[
+            logit(np.average(above, axis=0, weights=weights)), np.zeros_like(self.centre_)
+        ]
         best = minimize(loss, start, jac=True, method="L-BFGS-B", options={"ftol": 1e-12}).x
         self.intercepts_, self.coef_ = np.minimum.accumulate(best[:edges]), best[edges:]
         return self

@@ -1,0 +1,173 @@
+"""Every parameter of `cmi run`, with its default. The defaults are the default recipe."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from cmi_utils.actigraphy.settings import WearRules
+from cmi_utils.competition.schema import AGE, SEX
+from cmi_utils.config import BaseParameters, Strict
+from cmi_utils.errors import suggest
+
+MODEL_KINDS = (
+    *("ordinal", "kernel_ridge", "elastic_net", "lightgbm", "xgboost", "catboost", "extra_trees"),
+    *("blending", "multilayer_stack"),
+)
+RESERVED_NAMES = (
+    "id",
+    "repeat",
+    "fold",
+    "truth",
+    "blend",
+    "predicted",
+    "vote",
+    "average",
+    "linear",
+)
+HOURS, SLEEP = "PreInt_EduHx-*", "SDS-*[Tt]otal*"
+
+
+class Preparation(Strict):
+    imputer: Literal["norms", "lasso", "tiered", "mean"] = Field(
+        "norms", description="`norms` fills a gap with the value expected for that age and sex."
+    )
+    max_missing: float = Field(
+        0.4, ge=0, le=1, description="Largest missing share of a predictor in the Lasso imputer."
+    )
+    use_unlabelled: bool = Field(False, description="Also fit on rows without a label.")
+    components: int = Field(
+        0, ge=0, le=74, description="Principal components of the recordings' statistics."
+    )
+    binned: list[str] = Field([], description="Features to replace by their quantile bin.")
+    bins: int = Field(10, ge=2, le=1000, description="Number of quantile bins.")
+
+
+class ModelSpec(Strict):
+    kind: str = Field(description="A built-in kind, or the import path of a regressor.")
+    settings: dict[str, Any] = Field({}, description="Passed to the estimator.")
+    view: Literal["raw", "filled", "adjusted"] = Field(
+        "filled", description="Features with gaps, imputed, or also adjusted for age and sex."
+    )
+    target: Literal["soft", "total", "class"] = Field(
+        "soft", description="`soft` is the class, blurred across its edges."
+    )
+    include: list[str] = Field(["*"], description="Features to use; `*` is a wildcard.")
+    exclude: list[str] = Field([], description="Features to leave out.")
+    select: bool = Field(False, description="Keep only what Fisher and stepwise selection choose.")
+    emphasis: dict[str, float] = Field({}, description="Standardise, then stretch these features.")
+    curves: list[str] = Field([], description="Features that also get a spline basis.")
+    monotone: dict[str, Literal[-1, 0, 1]] = Field(
+        {}, description="Direction of a feature's effect, for the boosters."
+    )
+    balance: bool = Field(False, description="Weigh each row by how rare its total is.")
+    zero_weight: float = Field(1, ge=0, description="Weight of rows whose total is 0.")
+    doubtful_weight: float = Field(
+        1, ge=0, description="Weight of rows whose unanswered items leave the class in doubt."
+    )
+
+    @field_validator("kind")
+    @classmethod
+    def _is_known(cls, kind: str) -> str:
+        if kind not in MODEL_KINDS and not re.fullmatch(r"\w+(\.\w+)+", kind):
+            hint = suggest(kind, MODEL_KINDS) or " Give a path such as sklearn.svm.SVR."
+            raise ValueError(f"there is no model {kind!r}.{hint}")
+        return kind
+
+
+class Ensemble(Strict):
+    method: Literal["blend", "vote", "average", "linear"] = Field(
+        "blend", description="Mean of scores, vote or mean of classes, or a linear meta-model."
+    )
+    weights: dict[str, Annotated[float, Field(ge=0)]] = Field(
+        {}, description="By model, for `blend` and `average`. A model not listed has weight 1."
+    )
+    cuts: Literal["stretch", "shares", "search"] = Field(
+        "stretch", description="Stretch and round, match the class shares, or search for kappa."
+    )
+    stretch: float = Field(1.1, gt=0, le=3, description="Spread of the scores over the classes'.")
+    actigraphy: bool = Field(True, description="Add a shrunken correction from the recordings.")
+    correction_features: list[str] = Field([], description="Further features for that correction.")
+
+
+def _default_models() -> dict[str, ModelSpec]:
+    emphasis = {AGE: 3, SEX: 2, HOURS: 2.5, SLEEP: 2.5}
+    trees = {"n_estimators": 300, "learning_rate": 0.03, "num_leaves": 8, "min_child_samples": 30}
+    sampling = {"colsample_bytree": 0.5, "subsample": 0.7, "subsample_freq": 1, "extra_trees": True}
+    models = {
+        "ordinal": {
+            "view": "adjusted",
+            "emphasis": emphasis,
+            "curves": [AGE, HOURS],
+            "settings": {"alpha": 400},
+        },
+        "kernel_ridge": {"emphasis": emphasis, "settings": {"alpha": 2, "gamma": 0.005}},
+        "lightgbm": {"view": "raw", "settings": trees | sampling | {"max_bin": 63}},
+    }
+    return {kind: ModelSpec.model_validate({"kind": kind} | spec) for kind, spec in models.items()}
+
+
+class Parameters(BaseParameters):
+    data: Path | None = Field(None, description="Folder or zip. Unset: `data/`, else a sample.")
+    series_features: Literal["all", "winner"] = Field(
+        "all", description="Every measure of a recording, or only the winner's 74 statistics."
+    )
+    wear: WearRules = WearRules()
+    skip_unreadable: bool = Field(
+        False, description="Count an unreadable test recording as absent. The kernel sets this."
+    )
+    features: Literal["default", "winner"] = Field("default", description="Which derived features.")
+    extra_features: Path | None = Field(None, description="A table of features to join by `id`.")
+    folds: int = Field(10, ge=2, le=100, description="Cross-validation folds.")
+    repeats: int = Field(1, ge=1, le=50, description="Times that the folds are drawn afresh.")
+    fold_file: Path | None = Field(
+        None, description="Your own folds: `id`, `fold` and perhaps `repeat`, as in `oof.csv`."
+    )
+    preparation: Preparation = Preparation()
+    models: dict[str, ModelSpec] = Field(
+        default_factory=_default_models, min_length=1, description="By name. `null` removes one."
+    )
+    ensemble: Ensemble = Ensemble()
+    tune: bool = Field(False, description="Search each model's settings with Optuna.")
+    trials: int = Field(25, ge=1, description="Trials for each model, earlier ones included.")
+    tune_seconds: float | None = Field(None, gt=0, description="Time for all studies together.")
+    tune_metric: Literal["correlation", "kappa"] = Field(
+        "correlation", description="What a trial maximises. Correlation is less noisy."
+    )
+    storage: str | None = Field(
+        None, description="Optuna storage URL; `$NAME` is expanded. Unset: `tuning.db` in the run."
+    )
+
+    @field_validator("models", mode="before")
+    @classmethod
+    def _complete_models(cls, models: Any) -> Any:
+        """`null` removes a model, and one named after its kind need not repeat it."""
+        if not isinstance(models, dict):
+            return models
+        for name in models:
+            if name in RESERVED_NAMES or not re.fullmatch(r"\w+", str(name)):
+                raise ValueError(f"{name!r} cannot name a model.")
+        return {
+            name: {"kind": name} | spec if isinstance(spec, dict) else spec
+            for name, spec in models.items()
+            if spec is not None
+        }
+
+    @model_validator(mode="after")
+    def _weights_fit_models(self) -> Self:
+        for name, weight in self.ensemble.weights.items():
+            if name not in self.models and weight:
+                hint = suggest(name, self.models)
+                raise ValueError(f"ensemble.weights names {name!r}, which is no model.{hint}")
+        if not any(self.ensemble.weights.get(name, 1) for name in self.models):
+            raise ValueError("ensemble.weights are all 0.")
+        return self
+
+    def model_modules(self) -> set[str]:
+        return modules_of(self.models)
+
+
+def modules_of(models: dict[str, ModelSpec]) -> set[str]:
+    """The top-level modules of the models that are named by import path."""
+    return {spec.kind.partition(".")[0] for spec in models.values() if "." in spec.kind}

@@ -1,0 +1,74 @@
+"""The recordings of a data folder, measured and matched to the tables' participants."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import pandas as pd
+
+from cmi_utils.actigraphy.cohort import Measurements, measure_recordings
+from cmi_utils.actigraphy.columns import CLOCK_COLUMNS
+from cmi_utils.actigraphy.parquet import read_recording
+from cmi_utils.actigraphy.settings import WearRules
+from cmi_utils.competition.folder import PARTS, DataFolder
+from cmi_utils.competition.tables import part_of, stack
+
+
+@dataclass
+class CohortMeasures:
+    measures: pd.DataFrame  # by part and id, for participants with a recording
+    training_profiles: pd.DataFrame
+    notices: list[str]
+
+
+def measure_cohort(
+    folder: DataFolder,
+    participants: pd.DataFrame,
+    features: Literal["winner", "all"],
+    rules: WearRules,
+    skip_unreadable: bool = False,
+) -> CohortMeasures:
+    """`skip_unreadable` applies to test recordings alone: a training one can be replaced."""
+    train, test = (
+        measure_participants(
+            folder.recordings(part),
+            part_of(participants, part).index,
+            features,
+            rules,
+            skip_unreadable=skip_unreadable and part == "test",
+        )
+        for part in PARTS
+    )
+    notices = [f"Training: {n}" for n in train.notices] + [f"Test: {n}" for n in test.notices]
+    return CohortMeasures(stack(train.measures, test.measures), train.profiles, notices)
+
+
+def measure_participants(
+    recordings: dict[str, list[Path]],
+    ids: pd.Index,
+    features: Literal["winner", "all"],
+    rules: WearRules,
+    skip_unreadable: bool = False,
+) -> Measurements:
+    """Measure the recordings that belong to `ids`, and say what else was there."""
+    matched = {name: parts for name, parts in recordings.items() if name in ids}
+    found = measure_recordings(matched, features, rules, skip_unreadable=skip_unreadable)
+    if strays := len(recordings) - len(matched):
+        found.notices.append(f"{strays} recording(s) belong to no row of the table.")
+    if not matched:
+        found.notices.append("There are no recordings.")
+    return found
+
+
+def example_recording(folder: DataFolder) -> pd.DataFrame | None:
+    """A training recording to draw: one of middling size, so neither a stub nor a giant."""
+    recordings = folder.recordings("train").values()
+    by_size = sorted(recordings, key=lambda parts: sum(part.stat().st_size for part in parts))
+    return read_recording(by_size[len(by_size) // 2]) if by_size else None
+
+
+def summarise_measures(measures: pd.DataFrame) -> pd.DataFrame:
+    """Quartiles of each measure but the clock times, which wrap around midnight."""
+    linear = measures.drop(columns=CLOCK_COLUMNS, errors="ignore")
+    quartiles = linear.quantile([0.25, 0.5, 0.75]).set_axis(["25%", "median", "75%"]).T
+    return quartiles.assign(recordings=linear.count()).rename_axis("measure")

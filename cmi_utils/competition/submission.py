@@ -1,0 +1,25 @@
+"""The files that a run ends with."""
+
+import pandas as pd
+
+from cmi_utils.competition.schema import CLASSES, PROBABILITIES, TARGET
+from cmi_utils.errors import InputError, some
+
+
+def prediction_table(results: pd.DataFrame) -> pd.DataFrame:
+    """Each participant's class, predicted total and class probabilities."""
+    return results[["predicted", "total", *PROBABILITIES]].rename(columns={"predicted": TARGET})
+
+
+def make_submission(predictions: pd.DataFrame, ids: pd.Index) -> pd.DataFrame:
+    """The classes of the sample submission's ids, in its order."""
+    classes = predictions[TARGET].reindex(ids)
+    if not (is_valid := classes.isin(range(CLASSES))).all():
+        raise InputError(f"There is no valid class for id {some(ids[~is_valid])}.")
+    return classes.astype(int).to_frame()
+
+
+def class_shares(labels: pd.DataFrame, submission: pd.DataFrame) -> pd.DataFrame:
+    tables = {"training labels": labels, "submission": submission}
+    shares = {name: table[TARGET].value_counts(normalize=True) for name, table in tables.items()}
+    return pd.DataFrame(shares).reindex(range(CLASSES)).fillna(0).rename_axis(TARGET)

@@ -1,0 +1,199 @@
+"""One seeded, pruned and resumable Optuna study for each model."""
+
+import os
+import time
+import warnings
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import optuna
+import pandas as pd
+from optuna.trial import TrialState
+
+from cmi_utils.cache import digest
+from cmi_utils.competition.matrices import Fold, table_digest
+from cmi_utils.competition.parameters import ModelSpec, Parameters
+from cmi_utils.competition.schema import CLASSES, TARGET
+from cmi_utils.competition.spaces import SPACES
+from cmi_utils.competition.training import predict_fold
+from cmi_utils.config import to_yaml
+from cmi_utils.errors import InputError
+from cmi_utils.files import write_text
+from cmi_utils.parallel import parallel_map
+from cmi_utils.tabular.cuts import apply_cuts, stretch_cuts
+from cmi_utils.tabular.kappa import quadratic_kappa
+
+FINISHED = (TrialState.COMPLETE, TrialState.PRUNED)
+TUNING_PARAMETERS = {"tune", "trials", "tune_seconds", "storage", "data"}
+
+
+@dataclass
+class Tuned:
+    """A model's study, beside the score of the recipe's own settings on each fold."""
+
+    study: optuna.Study
+    untuned: ModelSpec
+    baseline: np.ndarray
+    repeats: np.ndarray  # of each fold
+
+    def fold_scores(self) -> np.ndarray:
+        """One row for the recipe's settings, then one for each complete trial."""
+        return np.array([self.baseline, *(t.user_attrs["folds"] for t in self._complete())])
+
+    def best(self) -> ModelSpec:
+        """The recipe's own settings stay unless a trial beats them."""
+        options = [self.untuned.settings, *(t.user_attrs["settings"] for t in self._complete())]
+        settings = options[self.fold_scores().mean(axis=1).argmax()]
+        return self.untuned.model_copy(update={"settings": settings})
+
+    def importances(self) -> pd.Series:
+        if len({trial.value for trial in self._complete()}) < 3:
+            return pd.Series(dtype=float)
+        with warnings.catch_warnings(action="ignore"):
+            evaluator = optuna.importance.PedAnovaImportanceEvaluator(target_quantile=0.34)
+            return pd.Series(
+                optuna.importance.get_param_importances(self.study, evaluator=evaluator)
+            )
+
+    def _complete(self) -> list[optuna.trial.FrozenTrial]:
+        return self.study.get_trials(deepcopy=False, states=[TrialState.COMPLETE])
+
+
+def tune_models(
+    parameters: Parameters, folds: list[Fold], labels: pd.DataFrame, out: Path
+) -> dict[str, Tuned]:
+    """Tune each model that has a space. The time left is shared among the models left."""
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    storage = _open_storage(parameters.storage, out)
+    folds = [fold for fold in folds if not fold.is_final]
+    names = [name for name, spec in parameters.models.items() if spec.kind in SPACES]
+    end = time.monotonic() + (parameters.tune_seconds or np.inf)
+    studies = {}
+    for position, name in enumerate(names):
+        deadline = time.monotonic() + (end - time.monotonic()) / (len(names) - position)
+        studies[name] = _tune(name, parameters, folds, labels, storage, deadline)
+    return studies
+
+
+def gains(studies: dict[str, Tuned]) -> pd.DataFrame:
+    """Each model's gain over its recipe, and how much of that is only selection."""
+    rows = {}
+    for name, tuned in studies.items():
+        scores = tuned.fold_scores()
+        apparent, held_out = selection_gains(scores, tuned.repeats)
+        rows[name] = {
+            "trials": len(tuned.study.get_trials(deepcopy=False, states=FINISHED)),
+            "untuned": scores[0].mean(),
+            "apparent gain": apparent,
+            "gain on unseen folds": held_out,
+            "selection": apparent - held_out,
+        }
+    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("model")
+
+
+def selection_gains(scores: np.ndarray, repeats: np.ndarray) -> tuple[float, float]:
+    """The best row's lead over the first: on all folds, and on each fold when the others choose.
+
+    >>> selection_gains(np.array([[0, 0], [4, -2], [-2, 4]]), np.array([0, 0]))
+    (1.0, -2.0)
+    """
+    lead = scores - scores[0]
+    # Only the other folds of the same repeat are free of a fold's rows.
+    others = (repeats[:, None] == repeats) & ~np.eye(len(repeats), dtype=bool)
+    chosen_by_others = (lead @ others).argmax(axis=0)
+    held_out = lead[chosen_by_others, np.arange(lead.shape[1])]
+    return float(lead.mean(axis=1).max()), float(held_out.mean())
+
+
+def describe_gains(table: pd.DataFrame, metric: str) -> list[str]:
+    return [
+        f"Tuning {name}: {metric} {row['apparent gain']:+.4f} after {row['trials']:.0f} trials, "
+        f"of which {row['selection']:+.4f} is selection on the same folds."
+        for name, row in table.iterrows()
+    ]
+
+
+def write_tuned_recipe(parameters: Parameters, models: dict[str, ModelSpec], path: Path) -> None:
+    """A complete recipe that trains the best settings without tuning again."""
+    settings = parameters.model_copy(update={"models": models}).describe()
+    kept = {name: value for name, value in settings.items() if name not in TUNING_PARAMETERS}
+    write_text(path, "# The best settings that tuning found.\n" + to_yaml(kept | {"tune": False}))
+
+
+def _tune(
+    name: str,
+    parameters: Parameters,
+    folds: list[Fold],
+    labels: pd.DataFrame,
+    storage: optuna.storages.RDBStorage,
+    deadline: float,
+) -> Tuned:
+    spec, seed = parameters.models[name], parameters.seed
+    score = partial(_score_fold, labels, seed, parameters.tune_metric)
+    baseline = np.array(parallel_map(score, [(name, spec, fold) for fold in folds]))
+    # Trials stay comparable while the data and the recipe are unchanged and score as before.
+    inputs = [fold.digest for fold in folds], table_digest(labels), spec.model_dump()
+    key = digest(inputs, seed, parameters.tune_metric, baseline.round(4).tolist())
+    study = optuna.create_study(
+        storage=storage,
+        study_name=f"{name}-{key[:10]}",
+        direction="maximize",
+        pruner=optuna.pruners.MedianPruner(n_startup_trials=5),
+        load_if_exists=True,
+    )
+    if not parameters.storage:  # nobody else can be running them
+        for abandoned in study.get_trials(states=[TrialState.RUNNING]):
+            study.tell(abandoned.number, state=TrialState.FAIL)
+
+    def objective(trial: optuna.Trial) -> float:
+        # A seed for each trial makes a resumed study go on as an unbroken one would.
+        study.sampler = optuna.samplers.TPESampler(seed=seed + trial.number)
+        merged = spec.settings | SPACES[spec.kind](trial)
+        settings = {key: value for key, value in merged.items() if value is not None}
+        candidate = spec.model_copy(update={"settings": settings})
+        scores: list[float] = []
+        for batch in _batches(folds):
+            if scores and trial.should_prune():
+                raise optuna.TrialPruned
+            scores += parallel_map(score, [(name, candidate, fold) for fold in batch])
+            trial.report(float(np.mean(scores)), len(scores))
+        trial.set_user_attr("folds", scores)
+        trial.set_user_attr("settings", settings)
+        return float(np.mean(scores))
+
+    while len(study.get_trials(deepcopy=False, states=FINISHED)) < parameters.trials:
+        if time.monotonic() >= deadline:
+            break
+        study.optimize(objective, n_trials=1)
+    return Tuned(study, spec, baseline, np.array([fold.repeat for fold in folds]))
+
+
+def _batches(folds: list[Fold]) -> list[list[Fold]]:
+    """A trial can be pruned after each. Their size ignores the cores, so that results do too."""
+    size = 2 * -(-len(folds) // 6)
+    return [folds[start : start + size] for start in range(0, len(folds), size)]
+
+
+def _score_fold(
+    labels: pd.DataFrame, seed: int, metric: str, task: tuple[str, ModelSpec, Fold]
+) -> float:
+    scores, _ = predict_fold(labels, seed, task)
+    truth = labels.loc[task[2].held_out.index, TARGET].to_numpy()
+    if metric == "kappa":  # the cuts see this fold's scores, but only the training rows' classes
+        cuts = stretch_cuts(scores, labels.loc[task[2].train.index, TARGET], CLASSES)
+        return quadratic_kappa(truth, apply_cuts(scores, cuts))
+    return float(np.corrcoef(scores, truth)[0, 1]) if np.ptp(scores) and np.ptp(truth) else 0.0
+
+
+def _open_storage(url: str | None, out: Path) -> optuna.storages.RDBStorage:
+    from sqlalchemy import URL
+    from sqlalchemy.exc import SQLAlchemyError
+
+    local = URL.create("sqlite", database=str(out / "tuning.db")).render_as_string()
+    try:
+        return optuna.storages.RDBStorage(os.path.expandvars(url) if url else local)
+    except (SQLAlchemyError, ImportError, optuna.exceptions.StorageInternalError) as error:
+        cause = str(error.__cause__ or error).partition("\n")[0]
+        raise InputError(f"The tuning storage cannot be opened: {cause}") from None
