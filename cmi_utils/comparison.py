@@ -113,7 +113,7 @@ def _parameter_changes(best: Result, other: Result) -> list[str]:
     if not changes:
         return [f"{other.path} has the same parameters as {best.path}."]
     heading = f"Parameters that differ, {best.path} -> {other.path}:"
-    return [heading, *(f"  {name}: {change}" for name, change in changes.items())]
+    return [heading, *(f"  {name}: {change}" for name, change in sorted(changes.items()))]
 
 
 def _short(value: Any) -> str:

@@ -154,9 +154,9 @@ def _pack(files: dict[str, Path]) -> str:
 def _refuse_foreign_files(out: Path, notebook: str) -> None:
     """Only an earlier kernel's notebook may be replaced."""
     metadata = out / "kernel-metadata.json"
-    earlier = read_json(metadata).get("code_file", "") if metadata.exists() else None
-    for name in {notebook, earlier} - {None}:
-        if (out / name).exists() and b"cmi_utils.kaggle" not in (out / name).read_bytes():
+    earlier = read_json(metadata).get("code_file", "") if metadata.exists() else ""
+    for name in (notebook, earlier):
+        if (out / name).is_file() and b"cmi_utils.kaggle" not in (out / name).read_bytes():
             raise InputError(
                 f"{out} holds {name}, which `cmi kernel` did not write. Use another --out."
             )

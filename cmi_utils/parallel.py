@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 import joblib
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
 from cmi_utils.errors import InputError
@@ -25,6 +25,7 @@ class _Resources:
     workers: int | None = None
     scheduler: str | None = None
     client: Any = None
+    thread_pools: Any = None
 
 
 _resources = _Resources()
@@ -66,7 +67,9 @@ def parallel_stream(
         return
     # Dask would scatter large arguments, which a dying worker takes with it. A partial hides them.
     calls = (joblib.delayed(_run_task)(partial(task, item)) for item in items)
-    with _backend(), threadpool_limits(1):
+    # Looked up here, because a lookup deadlocks with another thread that is loading a library.
+    _resources.thread_pools = ThreadpoolController()
+    with _backend(), _resources.thread_pools.limit(limits=1):
         results = joblib.Parallel(return_as="generator")(calls)
         yield from tqdm(results, desc=progress, total=len(items), disable=not progress)
 
@@ -76,8 +79,8 @@ def _in_task() -> bool:
 
 
 def _run_task(call: Callable[[], Result]) -> Result:
-    if not hasattr(_thread, "in_task"):
-        threadpool_limits(1)  # OpenMP keeps a limit for each thread
+    if _resources.thread_pools:  # a Dask worker has none, and limits its own
+        _resources.thread_pools.limit(limits=1)  # OpenMP keeps a limit for each thread
     _thread.in_task = True
     try:
         return call()

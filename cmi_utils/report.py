@@ -32,7 +32,7 @@ class Score:
 
 def headline(metrics: dict[str, Any]) -> Score:
     name = f"cv_{metrics['metric']}"
-    return Score(name, metrics.get("cv_score", metrics.get(name)), metrics["cv_interval"])
+    return Score(name, metrics[name if name in metrics else "cv_score"], metrics["cv_interval"])
 
 
 def write_report(run: Run) -> None:

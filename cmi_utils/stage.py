@@ -31,7 +31,7 @@ _history: list[str] = []
 def open_stage(name: str, namespace: dict[str, Any]) -> "Stage":
     """Validate every name that the parameters cell or papermill set, and join the run."""
     earlier = namespace.get("stage")
-    given = {
+    given: dict[str, Any] = {
         key: value
         for key, value in namespace.items()
         if isinstance(value, str | int | float | list | tuple | dict | Path | None)

@@ -41,7 +41,7 @@ XGBOOST_EXTRAS = ("tweedie_variance_power", "huber_slope", "quantile_alpha", "ra
 
 
 class Model:
-    """A regressor with its choice of features, target and weights. Its scores rise with severity."""
+    """An estimator with its features, target and weights. Its scores rise with severity."""
 
     def __init__(self, name: str, spec: ModelSpec, seed: int) -> None:
         self.name, self.spec, self.seed = name, spec, seed

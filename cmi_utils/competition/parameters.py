@@ -95,14 +95,16 @@ def _default_models() -> dict[str, ModelSpec]:
     emphasis = {AGE: 3, SEX: 2, HOURS: 2.5, SLEEP: 2.5}
     trees = {"n_estimators": 300, "learning_rate": 0.03, "num_leaves": 8, "min_child_samples": 30}
     sampling = {"colsample_bytree": 0.5, "subsample": 0.7, "subsample_freq": 1, "extra_trees": True}
-    models = {
+    models: dict[str, dict[str, Any]] = {
         "ordinal": {
-            "view": "adjusted",
             "emphasis": emphasis,
             "curves": [AGE, HOURS],
             "settings": {"alpha": 400},
         },
-        "kernel_ridge": {"emphasis": emphasis, "settings": {"alpha": 2, "gamma": 0.005}},
+        "kernel_ridge": {
+            "emphasis": emphasis,
+            "settings": {"alpha": 2, "gamma": 0.005, "rank": 200},
+        },
         "lightgbm": {"view": "raw", "settings": trees | sampling | {"max_bin": 63}},
     }
     return {kind: ModelSpec.model_validate({"kind": kind} | spec) for kind, spec in models.items()}

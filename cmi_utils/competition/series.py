@@ -7,7 +7,7 @@ from typing import Literal
 import pandas as pd
 
 from cmi_utils.actigraphy.cohort import Measurements, measure_recordings
-from cmi_utils.actigraphy.columns import CLOCK_COLUMNS
+from cmi_utils.actigraphy.columns import CLOCK_COLUMNS, QUALITY_COLUMNS
 from cmi_utils.actigraphy.parquet import read_recording
 from cmi_utils.actigraphy.settings import WearRules
 from cmi_utils.competition.folder import PARTS, DataFolder
@@ -61,10 +61,10 @@ def measure_participants(
 
 
 def example_recording(folder: DataFolder) -> pd.DataFrame | None:
-    """A training recording to draw: one of middling size, so neither a stub nor a giant."""
+    """A training recording to draw: one of the larger, since small ones are mostly gaps."""
     recordings = folder.recordings("train").values()
     by_size = sorted(recordings, key=lambda parts: sum(part.stat().st_size for part in parts))
-    return read_recording(by_size[len(by_size) // 2]) if by_size else None
+    return read_recording(by_size[len(by_size) * 9 // 10]) if by_size else None
 
 
 def summarise_measures(measures: pd.DataFrame) -> pd.DataFrame:
@@ -72,3 +72,7 @@ def summarise_measures(measures: pd.DataFrame) -> pd.DataFrame:
     linear = measures.drop(columns=CLOCK_COLUMNS, errors="ignore")
     quartiles = linear.quantile([0.25, 0.5, 0.75]).set_axis(["25%", "median", "75%"]).T
     return quartiles.assign(recordings=linear.count()).rename_axis("measure")
+
+
+def summarise_quality(measures: pd.DataFrame) -> pd.DataFrame:
+    return summarise_measures(measures[QUALITY_COLUMNS])

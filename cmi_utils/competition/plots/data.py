@@ -12,7 +12,7 @@ from cmi_utils.tabular.cuts import apply_cuts
 
 CLASS_COLOURS = (style.SKY, style.BLUE, style.ORANGE, style.RED)
 # A smaller group would all but show single participants.
-SMALLEST_GROUP = 5
+SMALLEST_GROUP = 10
 
 
 def plot_totals(participants: pd.DataFrame, labels: pd.DataFrame) -> Figure:
@@ -52,7 +52,7 @@ def plot_missing(participants: pd.DataFrame, labels: pd.DataFrame) -> Figure:
         options = {"height": 0.38, "align": "edge", "label": "unlabelled"}
         style.bars(shares, missing[~is_labelled].mean(), style.ORANGE, **options)
     shares.set(title="Share without the instrument", xlim=(0, 1))
-    shares.legend(loc="lower right")
+    shares.legend(loc="upper center", bbox_to_anchor=(0.5, -0.12), ncols=2)
     counts = missing.astype(float)
     style.heatmap(together, (counts.T @ counts).div(counts.sum(), axis=0), ".0%", vmin=0, vmax=1)
     together.set(title="Of those, the share who also lack…", yticks=[])

@@ -21,8 +21,8 @@ def plot_history(studies: dict[str, Tuned], metric: str) -> Figure:
     for axes, (name, tuned) in zip(panels, studies.items(), strict=True):
         for state, marker, colour in (("COMPLETE", "o", style.BLUE), ("PRUNED", "x", style.GREY)):
             trials = [trial for trial in tuned.study.trials if trial.state.name == state]
-            points = [trial.number for trial in trials], [trial.value for trial in trials]
-            axes.plot(*points, marker, color=colour, markersize=4, label=state.lower())
+            points = np.array([(trial.number, trial.value) for trial in trials], float)
+            axes.plot(*points.reshape(-1, 2).T, marker, color=colour, markersize=4, label=state.lower())
         axes.axhline(tuned.baseline.mean(), color=style.RED, linestyle="--", label="recipe")
         axes.set(title=name, xlabel="trial", ylabel=metric)
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
