@@ -71,10 +71,10 @@ class Measurements:
         if self.features == "all":
             days = self.rules.min_valid_days
             counts |= {
-                f"No activity, rhythm or light measures, for under {days} valid days": np.sum(
+                f"Fewer than {days} valid days, so no activity, rhythm or light measures": np.sum(
                     column["valid_days"] < days
                 ),
-                f"No sleep measures, for under {days} valid nights": np.sum(
+                f"Fewer than {days} valid nights, so no sleep measures": np.sum(
                     column["valid_nights"] < days
                 ),
             }

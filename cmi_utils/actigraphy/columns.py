@@ -100,11 +100,14 @@ EXCLUSIONS = (
     "",
     "no data",
     "too little wear",
+    "mostly gaps",
     "not worn overnight",
     "no sleep window",
     "sleep cut off by non-wear",
 )
-VALID, NO_DATA, TOO_LITTLE_WEAR, NOT_WORN_OVERNIGHT, NO_SLEEP_WINDOW, CUT_OFF = range(6)
+VALID, NO_DATA, TOO_LITTLE_WEAR, MOSTLY_GAPS, NOT_WORN_OVERNIGHT, NO_SLEEP_WINDOW, CUT_OFF = range(
+    7
+)
 
 PROFILE_MINUTES = 15
 PROFILE_COLUMNS = [f"{at // 60:02}:{at % 60:02}" for at in range(0, 1440, PROFILE_MINUTES)]

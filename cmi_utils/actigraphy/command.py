@@ -1,5 +1,6 @@
 """The work of `cmi series`: a folder of recordings in, tables out."""
 
+import gc
 from pathlib import Path
 
 import numpy as np
@@ -24,7 +25,7 @@ def write_measures(
     if not series_dir.is_dir():
         raise InputError(f"There is no folder {series_dir}.")
     recordings = find_recordings(series_dir)
-    if not recordings:
+    if not any(recordings.values()):
         raise InputError(f"{series_dir} holds no recordings, such as id=0123abcd/part-0.parquet.")
 
     measurements = measure_recordings(recordings, features, rules)
@@ -35,6 +36,7 @@ def write_measures(
         write_table(out, measurements.measures)
     if daily:
         write_table(daily, measurements.daily)
+    gc.freeze()  # spares the exit a search through numba's many objects
     return measurements.notices
 
 

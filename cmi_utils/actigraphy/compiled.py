@@ -12,7 +12,12 @@ def compiled(loop: Loop) -> Loop:
     """Compile at the first call, keep the code on disk, and let other threads run meanwhile.
 
     Sums may be reordered, which lets them use vector instructions; NaN keeps its meaning.
-    Callers allocate the outputs, because array code is slow to compile.
+    Callers allocate the outputs, because array code is slow to compile. Constants are compiled
+    in, and the code on disk is renewed only when the loop's own file changes.
     """
-    options = {"fastmath": {"reassoc", "nsz"}, "error_model": "numpy", "no_cfunc_wrapper": True}
+    options: Any = {
+        "fastmath": {"reassoc", "nsz"},
+        "error_model": "numpy",
+        "no_cfunc_wrapper": True,
+    }
     return cast(Loop, njit(cache=True, nogil=True, **options)(loop))

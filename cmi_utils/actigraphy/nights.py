@@ -14,6 +14,7 @@ NOON = 12
 OVERNIGHT_START, OVERNIGHT_HOURS, MIN_OVERNIGHT_WEAR = 23, 8, 6
 
 HALF_MEDIAN = 5 * EPOCHS_PER_MINUTE // 2
+MEDIAN_EPOCHS = 2 * HALF_MEDIAN + 1
 QUANTILE, MULTIPLIER, LOWEST_DEGREES, HIGHEST_DEGREES = 0.1, 15, 0.13, 0.50
 THRESHOLD_PRECISION = 0.001
 MIN_BLOCK, MAX_BREAK = 30 * EPOCHS_PER_MINUTE, 60 * EPOCHS_PER_MINUTE
@@ -42,32 +43,34 @@ def find_nights(timeline: Timeline) -> Nights:
     exclusions[taken_off & (exclusions == VALID)] = NOT_WORN_OVERNIGHT
 
     worn = (exclusions == VALID).nonzero()[0]
-    epochs = np.full((timeline.days, 4), np.nan)
-    if len(worn):
-        scratch = np.empty(EPOCHS_PER_DAY + 2 * HALF_MEDIAN + 1, np.float32)
-        below = np.empty(len(scratch), np.int32)
-        _search_nights(
-            timeline.lay_out("anglez", noons[worn]), worn, scratch, below, exclusions, epochs
-        )
-    onset, waking, sleep, inactive = epochs.T / EPOCHS_PER_HOUR
+    angles = timeline.lay_out("anglez", noons[worn])
+    padded = np.full(EPOCHS_PER_DAY + MEDIAN_EPOCHS, np.nan, np.float32)
+    found, cut_off = np.zeros((len(worn), 4)), np.zeros(len(worn), bool)
+    _search_nights(angles, padded, np.empty(len(padded), np.int32), found, cut_off)
+    exclusions[worn[cut_off]] = CUT_OFF
+    exclusions[worn[found[:, 0] == found[:, 1]]] = NO_SLEEP_WINDOW
+
+    hours = np.full((timeline.days, 4), np.nan)
+    hours[exclusions == VALID] = found[exclusions[worn] == VALID] / EPOCHS_PER_HOUR
+    onset, waking, sleep, inactive = hours.T
     return Nights(exclusions, onset + NOON, waking + NOON, sleep, inactive)
 
 
 @compiled
 def _search_nights(
     angles: np.ndarray,
-    days: np.ndarray,
     padded: np.ndarray,
     below: np.ndarray,
-    exclusions: np.ndarray,
     found: np.ndarray,
+    cut_off: np.ndarray,
 ) -> None:
-    """Fill each day's row of `found` with onset, waking, sleep and inactivity, or exclude it."""
+    """Fill each night's row of `found` with its onset, waking, sleep and inactivity, in epochs.
+
+    `padded` and `below` are scratch space. `cut_off` marks a window that borders on non-wear.
+    """
     changes = padded[HALF_MEDIAN + 1 : HALF_MEDIAN + 1 + EPOCHS_PER_DAY]
-    for epoch in range(len(padded)):
-        padded[epoch] = np.nan
-    for night in range(len(days)):
-        angle, day = angles[night], days[night]
+    for night in range(len(angles)):
+        angle = angles[night]
         worn = 0
         for epoch in range(EPOCHS_PER_DAY - 1):
             change = abs(angle[epoch + 1] - angle[epoch])
@@ -77,16 +80,11 @@ def _search_nights(
 
         _count_still(padded, _threshold(padded, worn, below), below)
         onset, waking = _longest_rest(below)
-        if waking == onset:
-            exclusions[day] = NO_SLEEP_WINDOW
-            continue
         for step in range(1, EDGE_MARGIN + 1):
             before, after = max(onset - step, 0), min(waking + step, EPOCHS_PER_DAY) - 1
-            if angle[before] != angle[before] or angle[after] != angle[after]:
-                exclusions[day] = CUT_OFF
-        if exclusions[day] == VALID:
-            found[day, 0], found[day, 1] = onset, waking
-            found[day, 2], found[day, 3] = _sustained_inactivity(changes, onset, waking)
+            cut_off[night] |= (angle[before] != angle[before]) | (angle[after] != angle[after])
+        found[night, 0], found[night, 1] = onset, waking
+        found[night, 2], found[night, 3] = _sustained_inactivity(changes, onset, waking)
 
 
 @compiled
@@ -102,7 +100,7 @@ def _count_still(padded: np.ndarray, degrees: float, below: np.ndarray) -> int:
         below[epoch] = count
     still = 0
     for epoch in range(EPOCHS_PER_DAY):
-        still += below[epoch + 2 * HALF_MEDIAN + 1] - below[epoch] > HALF_MEDIAN
+        still += below[epoch + MEDIAN_EPOCHS] - below[epoch] > HALF_MEDIAN
     return still
 
 
@@ -129,10 +127,7 @@ def _longest_rest(below: np.ndarray) -> tuple[int, int]:
     onset = waking = block_start = rest_start = 0
     rest_stop = -MAX_BREAK
     for epoch in range(EPOCHS_PER_DAY + 1):
-        if (
-            epoch < EPOCHS_PER_DAY
-            and below[epoch + 2 * HALF_MEDIAN + 1] - below[epoch] > HALF_MEDIAN
-        ):
+        if epoch < EPOCHS_PER_DAY and below[epoch + MEDIAN_EPOCHS] - below[epoch] > HALF_MEDIAN:
             continue
         if epoch - block_start > MIN_BLOCK:
             if block_start - rest_stop >= MAX_BREAK:

@@ -43,7 +43,10 @@ def read_columns(parts: Sequence[Path], columns: Sequence[str]) -> dict[str, np.
     rows = 0
     for path in parts:
         try:
-            with pq.ParquetFile(path, pre_buffer=False, page_checksum_verification=True) as file:
+            with pa.OSFile(str(path)) as handle:
+                file = pq.ParquetFile(handle, pre_buffer=False, page_checksum_verification=True)
+                if not file.metadata.num_rows:
+                    continue
                 rows += file.metadata.num_rows
                 check_limit(rows, MAX_RECORDING_ROWS, "rows in one recording", path)
                 require_columns(file.schema_arrow.names, columns, path)
@@ -63,7 +66,8 @@ def _numbers(column: pa.ChunkedArray, name: str, path: Path) -> list[np.ndarray]
     if pa.types.is_time(kind) or pa.types.is_duration(kind):
         unit = pa.time64("ns") if pa.types.is_time(kind) else pa.duration("ns")
         column = column.cast(unit).cast(pa.int64())
-    if column.null_count or not (pa.types.is_integer(column.type) or pa.types.is_floating(kind)):
+    is_number = pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
+    if column.null_count or not is_number:
         try:
             return [column.cast(pa.float64(), safe=False).to_numpy()]
         except pa.ArrowException:

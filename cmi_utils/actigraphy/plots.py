@@ -118,7 +118,7 @@ def _day_rows(
     timeline: Timeline, days: np.ndarray, start_hour: int, title: str
 ) -> tuple[Figure, Axes]:
     figure, axes = style.new_figure(size=(8, float(np.clip(1.4 + 0.15 * len(days), 2.6, 5))))
-    axes.set(title=title, ylabel="Days since the questionnaire", facecolor=NO_ROWS_COLOUR)
+    axes.set(title=title, ylabel="Day (0: questionnaire)", facecolor=NO_ROWS_COLOUR)
     _clock_axis(axes, start_hour)
     rows = range(0, len(days), len(days) // MAX_DAY_LABELS + 1)
     axes.set_yticks(rows, [str(timeline.first_day + days[row]) for row in rows])

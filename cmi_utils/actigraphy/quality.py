@@ -10,12 +10,12 @@ from cmi_utils.actigraphy.timeline import Timeline
 
 
 def measure_quality(timeline: Timeline, nights: Nights) -> dict[str, float]:
-    span, logged, off_wrist, worn = timeline.epoch_counts()
-    span = span or np.nan
+    epochs, logged, off_wrist, worn = timeline.epoch_counts()
+    span = epochs or np.nan
     return {
         "recorded_days": timeline.days,
         "valid_days": len(timeline.valid_days),
-        "valid_nights": np.count_nonzero(nights.exclusions == VALID),
+        "valid_nights": int(np.sum(nights.exclusions == VALID)),
         "wear_hours_per_valid_day": float(known_mean(timeline.wear_hours[timeline.valid_days])),
         "wear_share": worn / span,
         "non_wear_share": off_wrist / span,

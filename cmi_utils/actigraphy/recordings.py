@@ -10,14 +10,13 @@ ID_PREFIX = "id="
 def find_recordings(folder: Path) -> dict[str, list[Path]]:
     """Map each id to the parts of its recording, for a folder of `id=<id>/*.parquet`.
 
-    Ids are sorted. A missing folder holds none, and an id's folder without a part is left out.
+    Ids are sorted. A missing folder holds none, and a folder without parts is an empty one.
     """
     if not folder.is_dir():
         return {}
     with os.scandir(folder) as entries:
         names = sorted(e.name for e in entries if e.name.startswith(ID_PREFIX) and e.is_dir())
-    found = {name.removeprefix(ID_PREFIX): find_parts(folder / name) for name in names}
-    return {participant: parts for participant, parts in found.items() if parts}
+    return {name.removeprefix(ID_PREFIX): find_parts(folder / name) for name in names}
 
 
 def find_parts(folder: Path) -> list[Path]:

@@ -17,7 +17,8 @@ def measure_sleep(timeline: Timeline, nights: Nights) -> dict[str, float]:
         return measures
     onset, waking, sleep = nights.onset[valid], nights.waking[valid], nights.sleep_hours[valid]
     window, midpoint = waking - onset, (onset + waking) / 2
-    efficiency, inactive = sleep / window, nights.inactive_hours[valid].mean()
+    efficiency = np.minimum(sleep / window, 1)  # rounding could pass 1
+    inactive = nights.inactive_hours[valid].mean()
     times, spreads = clock_mean_and_spread(np.array([onset, waking, midpoint]))
     measures |= {
         "sleep_window_hours": window.mean(),

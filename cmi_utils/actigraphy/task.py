@@ -19,7 +19,7 @@ from cmi_utils.actigraphy.settings import WearRules
 from cmi_utils.actigraphy.sleep import measure_sleep
 from cmi_utils.actigraphy.timeline import Timeline
 from cmi_utils.actigraphy.winner import winner_statistics
-from cmi_utils.errors import InputError
+from cmi_utils.errors import InputError, some
 
 
 @dataclass
@@ -65,7 +65,7 @@ def _measure(parts: list[Path], features: Features, rules: WearRules) -> Measure
     measures = winner_statistics(recording)
     profile, days = np.empty(0), _as_days(np.empty(0, np.float32))
     if features == "all":
-        timeline = Timeline(recording, rules, source=parts[0].parent)
+        timeline = Timeline(recording, rules, source=some(parts, shown=1))
         nights = find_nights(timeline)
         measures |= measure_rhythm(timeline) | measure_activity(timeline) | measure_light(timeline)
         measures |= measure_sleep(timeline, nights) | measure_quality(timeline, nights)

@@ -3,9 +3,10 @@
 from functools import cached_property
 
 import numpy as np
+import pyarrow as pa
 
 from cmi_utils.actigraphy.arrays import known_mean
-from cmi_utils.actigraphy.columns import NO_DATA, TOO_LITTLE_WEAR, VALID
+from cmi_utils.actigraphy.columns import MOSTLY_GAPS, NO_DATA, TOO_LITTLE_WEAR, VALID
 from cmi_utils.actigraphy.compiled import compiled
 from cmi_utils.actigraphy.schema import (
     ALL_INPUTS,
@@ -21,6 +22,8 @@ from cmi_utils.actigraphy.settings import WearRules
 from cmi_utils.limits import check_limit
 
 NON_WEAR_FROM = 0.5
+# A device in a bag is jolted now and then, and the gaps between would add up to a day of wear.
+MIN_LOGGED_SHARE = 0.25
 TIMELINE_INPUTS = tuple(name for name in ALL_INPUTS if name != "battery_voltage")
 
 
@@ -63,8 +66,10 @@ class Timeline:
 
     def exclusions(self, wear_hours: np.ndarray, logged_hours: np.ndarray) -> np.ndarray:
         """For spans of 24 hours, why each is left out, or VALID."""
-        reasons = np.where(logged_hours > 0, TOO_LITTLE_WEAR, NO_DATA)
-        return np.where(wear_hours >= self.rules.min_wear_hours, VALID, reasons)
+        reasons = np.where(logged_hours < MIN_LOGGED_SHARE * wear_hours, MOSTLY_GAPS, VALID)
+        reasons[wear_hours < self.rules.min_wear_hours] = TOO_LITTLE_WEAR
+        reasons[logged_hours == 0] = NO_DATA
+        return reasons
 
     def wear_hours_from(self, starts: np.ndarray, hours: float) -> np.ndarray:
         """The hours of wear within so many `hours` from each start."""
@@ -89,7 +94,10 @@ class Timeline:
             fill = values[self._first_rows + self._lengths - 1]
         else:
             fill = np.full(len(self._starts), 0 if name == "enmo" else np.nan, np.float32)
-        grid = np.full((len(starts), EPOCHS_PER_DAY), np.nan, np.float32)
+        # Arrow's pool reuses its pages, where numpy would fault in new ones for each recording.
+        memory = pa.allocate_buffer(len(starts) * EPOCHS_PER_DAY * values.itemsize)
+        grid = np.ndarray((len(starts), EPOCHS_PER_DAY), values.dtype, memory)
+        grid.fill(np.nan)
         stretches = (self._starts, self._first_rows, self._lengths, self._wear, fill)
         _lay_out(values, *stretches, starts, self._stretch_at(starts), grid)
         return grid

@@ -12,6 +12,10 @@ ACTIVE_ENMO = np.float32(0.05)
 ALL, NIGHT, DAY = range(3)
 NIGHT_END, DAY_START, DAY_END, NIGHT_START = (hour * HOUR_NANOSECONDS for hour in (6, 7, 21, 22))
 
+# Extremes of floats do not compile to vector instructions, but those of integers do. A float's
+# rank is its bits, with all but the sign flipped if it is negative. These two ranks are NaNs.
+LOWEST_RANK, HIGHEST_RANK = -(2**31), 2**31 - 1
+
 
 def winner_statistics(recording: Recording) -> dict[str, float]:
     """Mean, spread, extremes and row-to-row change of four channels: overall, by night, by day."""
@@ -23,16 +27,13 @@ def winner_statistics(recording: Recording) -> dict[str, float]:
     # Per channel and period: the count, sum and sum of squares of the values, then of their changes
     sums = np.zeros((len(CHANNELS), len(PERIODS), 2, 3))
     origins = np.zeros((len(CHANNELS), 1))
-    extremes = np.empty((2, len(CHANNELS), 1, runs), np.float32)
+    ranks = np.full((len(CHANNELS), len(PERIODS), 2), (LOWEST_RANK, HIGHEST_RANK), np.int32)
     for index, name in enumerate(CHANNELS):
         values = channel(recording, name)
-        origins[index] = _add_moments(values, edges, periods, sums[index])
-        np.fmax.reduceat(values, edges[:-1], out=extremes[0, index, 0])
-        np.fmin.reduceat(values, edges[:-1], out=extremes[1, index, 0])
+        bits = values.view(np.int32)
+        origins[index] = _add_moments(values, bits, edges, periods, sums[index], ranks[index])
 
-    members = periods == np.arange(len(PERIODS))[:, None]
-    members[ALL] = True
-    highs, lows = np.where(members, extremes, np.nan)
+    extremes = (ranks ^ (ranks >> 31 & HIGHEST_RANK)).view(np.float32)
     count, total, squares = sums.transpose(3, 2, 0, 1)
     flags, flagged = _count_and_sum_from(channel(recording, "non-wear_flag"), np.float32(-np.inf))
     with np.errstate(invalid="ignore", divide="ignore"):
@@ -42,8 +43,8 @@ def winner_statistics(recording: Recording) -> dict[str, float]:
     table = [
         mean[0] + origins,
         spread[0],
-        np.fmax.reduce(highs, axis=-1, initial=np.nan),
-        np.fmin.reduce(lows, axis=-1, initial=np.nan),
+        extremes[..., 0],
+        extremes[..., 1],
         mean[1],
         spread[1],
     ]
@@ -83,9 +84,14 @@ def _split_by_period(time: np.ndarray, edges: np.ndarray, periods: np.ndarray) -
 
 @compiled
 def _add_moments(
-    values: np.ndarray, edges: np.ndarray, periods: np.ndarray, sums: np.ndarray
+    values: np.ndarray,
+    bits: np.ndarray,
+    edges: np.ndarray,
+    periods: np.ndarray,
+    sums: np.ndarray,
+    ranks: np.ndarray,
 ) -> float:
-    """Fill `sums`, and return the origin that was taken off the values to keep squares exact."""
+    """Fill `sums` and `ranks`. Return the origin, taken off the values to keep squares exact."""
     origin = 0.0
     for row in range(len(values)):
         if abs(values[row]) < np.inf:
@@ -102,8 +108,8 @@ def _add_moments(
             change = np.float64(rows[row] - rows[row - 1])
             count += value == value
             changes += change == change
-            value = value if value == value else 0.0
-            change = change if change == change else 0.0
+            value = value if value == value else np.float64(0)
+            change = change if change == change else np.float64(0)
             total += value
             squares += value * value
             change_total += change
@@ -111,6 +117,13 @@ def _add_moments(
         first = np.float64(rows[0]) - origin
         if first == first:
             count, total, squares = count + 1, total + first, squares + first * first
+
+        high, low, patterns = np.int32(LOWEST_RANK), np.int32(HIGHEST_RANK), bits[start:stop]
+        for row in range(len(rows)):
+            rank = np.int32(patterns[row] ^ (patterns[row] >> 31 & HIGHEST_RANK))
+            known = rows[row] == rows[row]
+            high = max(high, rank if known else np.int32(LOWEST_RANK))
+            low = min(low, rank if known else np.int32(HIGHEST_RANK))
 
         # A period's rows are joined end to end, so one change leads from its last run into this.
         for target in range(3):
@@ -122,13 +135,15 @@ def _add_moments(
                 continue
             jump = np.float64(rows[0] - before)
             known = jump == jump
-            jump = jump if known else 0.0
+            jump = jump if known else np.float64(0)
             sums[target, 0, 0] += count
             sums[target, 0, 1] += total
             sums[target, 0, 2] += squares
             sums[target, 1, 0] += changes + known
             sums[target, 1, 1] += change_total + jump
             sums[target, 1, 2] += change_squares + jump * jump
+            ranks[target, 0] = max(ranks[target, 0], high)
+            ranks[target, 1] = min(ranks[target, 1], low)
         last_night = rows[-1] if period == NIGHT else last_night
         last_day = rows[-1] if period == DAY else last_day
     return origin
