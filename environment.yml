@@ -28,7 +28,7 @@ dependencies:
   - scipy>=1.13
   - threadpoolctl>=3.5
   - tqdm>=4.66
-  - py-xgboost-cpu>=3.2
+  - py-xgboost >=3.2 cpu*
   - jupyterlab>=4
   - pip
   - pip:

@@ -11,7 +11,7 @@ from typing import Any
 from cmi_utils.cache import digest, file_digest
 from cmi_utils.config import BaseParameters
 from cmi_utils.errors import InputError, some
-from cmi_utils.files import read_json, write_json
+from cmi_utils.files import SCRATCH_PATTERN, read_json, write_json
 from cmi_utils.stages import COMPETITION, TABLE, StageSpec, fingerprint, upstream
 
 FORMAT_VERSION = 1
@@ -147,6 +147,13 @@ class RunFolder:
     def discard_drafts(self, stage: str = "") -> None:
         for draft in self.stages.glob(f".draft-{stage}*"):
             shutil.rmtree(draft, ignore_errors=True)
+
+    def tidy(self) -> None:
+        """Remove what an interrupted run left half written. Only the lock's holder may."""
+        self.discard_drafts()
+        for folder in (self.path, self.stages, self.path / "notebooks"):
+            for scratch in folder.glob(SCRATCH_PATTERN):
+                scratch.unlink()
 
     def publish(self, draft: Path, manifest: Manifest) -> None:
         """Move a draft's files into place, which needs no disk space, and its manifest last."""

@@ -16,7 +16,8 @@ from cmi_utils.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+SCRATCH_PATTERN = ".????????.partial*"
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # the likeliest first
 
 # What a spreadsheet would run as a formula. A signed number is not one.
 FORMULA = re.compile(r"^(?=[=@\t\r]|[+-](?![\d.]*(?:[eE][+-]?\d+)?$))")
@@ -25,10 +26,10 @@ FORMULA = re.compile(r"^(?=[=@\t\r]|[+-](?![\d.]*(?:[eE][+-]?\d+)?$))")
 def decode(content: bytes, source: object) -> str:
     from charset_normalizer import from_bytes
 
-    best = from_bytes(content, cp_isolation=ENCODINGS, threshold=1, language_threshold=1).best()
-    if best is None:
-        raise InputError(f"{source} is not text in UTF-8, UTF-16 or Windows-1252.")
-    return str(best)
+    readings = from_bytes(content, cp_isolation=ENCODINGS, threshold=2, language_threshold=1)
+    if not readings or b"\0" in content[:2]:
+        raise InputError(f"{source} is not UTF-8, Windows-1252, or UTF-16 with a byte-order mark.")
+    return str(min(readings, key=lambda reading: ENCODINGS.index(reading.encoding)))
 
 
 def read_text(path: Path) -> str:

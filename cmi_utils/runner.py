@@ -31,7 +31,7 @@ def execute(run: Run, first: int | None = None, last: int | None = None) -> None
     with run.folder.lock(), ExitStack() as cleanup:
         done = _results_before(chosen, run, sources)
         run.folder.write_parameters(run.parameters)
-        cleanup.callback(run.folder.discard_drafts)
+        cleanup.callback(run.folder.tidy)
 
         @cache
         def kernel() -> Any:

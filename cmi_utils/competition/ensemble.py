@@ -46,7 +46,7 @@ class Combiner:
         self.cuts = {name: self._fit_cuts(values, truth) for name, values in continuous.items()}
         blend = continuous["blend"]
         self.total_line = _rising_line(blend, total)
-        self.calibration = OrdinalRegressor(alpha=0.01).fit(_odds_scale(blend), truth)
+        self.calibration = OrdinalRegressor(alpha=0.1, positive=True).fit(_odds_scale(blend), truth)
         return self
 
     def predict(self, scores: pd.DataFrame, wrist: pd.DataFrame) -> pd.DataFrame:
@@ -160,5 +160,5 @@ def _rising_line(x: np.ndarray, y: np.ndarray) -> tuple[float, float]:
 
 
 def _odds_scale(blend: np.ndarray) -> np.ndarray:
-    """An expected class flattens out near 0, where log-odds keep falling. A root undoes that."""
-    return np.sqrt(blend.clip(0))[:, None]
+    """An expected class flattens out near 0, where log-odds keep falling. A root can undo that."""
+    return np.column_stack([blend, np.sqrt(blend.clip(0))])

@@ -100,7 +100,8 @@ class Model:
             settings = settings | {"softness": SOFTNESS if spec.target == "soft" else 0}
         if spec.monotone:
             directions = _by_position(spec.monotone, features)
-            constraints = tuple(directions.get(position, 0) for position in range(len(features)))
+            sequence = tuple if spec.kind == "xgboost" else list
+            constraints = sequence(directions.get(n, 0) for n in range(len(features)))
             settings = settings | {"monotone_constraints": constraints}
         given = {name: value for name, value in spec.settings.items() if value is not None}
         try:

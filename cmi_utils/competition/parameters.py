@@ -141,6 +141,16 @@ class Parameters(BaseParameters):
         None, description="Optuna storage URL; `$NAME` is expanded. Unset: `tuning.db` in the run."
     )
 
+    @model_validator(mode="before")
+    @classmethod
+    def _forget_weights_of_removed_models(cls, settings: Any) -> Any:
+        models, ensemble = settings.get("models"), settings.get("ensemble")
+        weights = ensemble.get("weights") if isinstance(ensemble, dict) else None
+        if not (isinstance(models, dict) and isinstance(weights, dict)):
+            return settings
+        kept = {name: weights[name] for name in weights if models.get(name, {}) is not None}
+        return settings | {"ensemble": ensemble | {"weights": kept}}
+
     @field_validator("models", mode="before")
     @classmethod
     def _complete_models(cls, models: Any) -> Any:
@@ -158,8 +168,8 @@ class Parameters(BaseParameters):
 
     @model_validator(mode="after")
     def _weights_fit_models(self) -> Self:
-        for name, weight in self.ensemble.weights.items():
-            if name not in self.models and weight:
+        for name in self.ensemble.weights:
+            if name not in self.models:
                 hint = suggest(name, self.models)
                 raise ValueError(f"ensemble.weights names {name!r}, which is no model.{hint}")
         if not any(self.ensemble.weights.get(name, 1) for name in self.models):

@@ -54,7 +54,7 @@ def make_participants(count: int, random: np.random.Generator) -> pd.DataFrame:
     poor_sleep = random.normal(size=count)
     columns = {AGE: age, SEX: sex, "PreInt_EduHx-computerinternet_hoursday": hours}
     columns |= _body(age, sex, random) | _fitness(age, random) | _scales(age, poor_sleep, random)
-    table = pd.DataFrame(columns).round(2)
+    table = pd.DataFrame(columns).round(2).abs()
     table = table.assign(**{name: random.choice(SEASON_NAMES, count) for name in schema.SEASONS})
     is_labelled = random.random(count) < LABELLED_SHARE
     taken = {prefix: random.random(count) < share for prefix, share in SHARE_TAKEN.items()}

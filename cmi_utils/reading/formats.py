@@ -124,6 +124,7 @@ def _split(text: str, path: Path) -> pa.Table:
             f"{path}, data row {row.number} ({row.text[:30]!r}…): {row.actual_columns} cells "
             f"where the table has {width} columns."
         ) from None
+    check_limit(len(cells), MAX_ROWS, "rows", path)
     return cells.rename_columns((header + [""] * width)[:width])
 
 

@@ -1,5 +1,6 @@
 """From cells to a typed table, and from one table to the shape of another."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
@@ -108,7 +109,7 @@ def repair_ids(ids: pd.Series, source: object, unique: bool = True) -> pd.Series
 
 
 def _key(name: object) -> str:
-    return " ".join(str(name).split()).casefold()
+    return " ".join(unicodedata.normalize("NFKC", str(name)).split()).casefold()
 
 
 def _holds_numbers(kind: pa.DataType) -> bool:

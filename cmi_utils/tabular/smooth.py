@@ -99,14 +99,20 @@ class OrdinalRegressor(RegressorMixin, BaseEstimator):
     """Penalised proportional odds for a quantity that `edges` cut into ordered classes.
 
     It predicts the expected class. With `softness`, a value near an edge counts for both sides.
+    `positive` keeps every slope at or above zero.
     """
 
     def __init__(
-        self, edges: Sequence[float] = (0.5, 1.5, 2.5), softness: float = 0.0, alpha: float = 1.0
+        self,
+        edges: Sequence[float] = (0.5, 1.5, 2.5),
+        softness: float = 0.0,
+        alpha: float = 1.0,
+        positive: bool = False,
     ) -> None:
         self.edges = edges
         self.softness = softness
         self.alpha = alpha
+        self.positive = positive
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         matrix, values = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
@@ -131,7 +137,8 @@ class OrdinalRegressor(RegressorMixin, BaseEstimator):
         start = np.r_[
             logit(np.average(above, axis=0, weights=weights)), np.zeros_like(self.centre_)
         ]
-        best = minimize(loss, start, jac=True, method="L-BFGS-B", options={"ftol": 1e-12}).x
+        bounds = [(None, None)] * edges + [(0 if self.positive else None, None)] * matrix.shape[1]
+        best = minimize(loss, start, jac=True, bounds=bounds, options={"ftol": 1e-12}).x
         self.intercepts_, self.coef_ = np.minimum.accumulate(best[:edges]), best[edges:]
         return self
 

@@ -22,7 +22,9 @@ def plot_history(studies: dict[str, Tuned], metric: str) -> Figure:
         for state, marker, colour in (("COMPLETE", "o", style.BLUE), ("PRUNED", "x", style.GREY)):
             trials = [trial for trial in tuned.study.trials if trial.state.name == state]
             points = np.array([(trial.number, trial.value) for trial in trials], float)
-            axes.plot(*points.reshape(-1, 2).T, marker, color=colour, markersize=4, label=state.lower())
+            axes.plot(
+                *points.reshape(-1, 2).T, marker, color=colour, markersize=4, label=state.lower()
+            )
         axes.axhline(tuned.baseline.mean(), color=style.RED, linestyle="--", label="recipe")
         axes.set(title=name, xlabel="trial", ylabel=metric)
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))

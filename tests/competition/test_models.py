@@ -1,0 +1,136 @@
+import numpy as np
+import optuna
+import pytest
+from optuna.distributions import CategoricalDistribution
+
+from cmi_utils.competition.models import Model, sample_weights
+from cmi_utils.competition.parameters import MODEL_KINDS, ModelSpec, Parameters
+from cmi_utils.competition.spaces import SPACES
+from cmi_utils.competition.training import predict_fold, train_models, unused_features
+from cmi_utils.errors import InputError
+from cmi_utils.stages import COMPETITION
+
+SMALL = {"catboost": {"iterations": 40}, "multilayer_stack": {"candidates": ["lda", "knn"]}}
+
+
+def scores(prepared, **spec):
+    return predict_fold(prepared.labels, 0, ("model", ModelSpec(**spec), prepared.folds[0]))[0]
+
+
+@pytest.mark.parametrize("kind", [*MODEL_KINDS, "sklearn.linear_model.BayesianRidge"])
+def test_every_kind_learns_and_repeats_itself(prepared, kind, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    spec = {"kind": kind, "settings": SMALL.get(kind, {}), "include": ["Basic*", "SDS*", "PreInt*"]}
+    found = scores(prepared, **spec)
+    assert (
+        np.corrcoef(found, prepared.labels.loc[prepared.folds[0].held_out.index, "total"])[0, 1]
+        > 0.15
+    )
+    np.testing.assert_array_equal(found, scores(prepared, **spec))
+    assert not list(tmp_path.iterdir())
+
+
+def test_selection_narrows_the_features(prepared):
+    model = Model("model", ModelSpec(kind="elastic_net", select=True, include=["[BPS]*"]), 0)
+    model.fit(prepared.folds[0].train, prepared.labels)
+    assert 0 < len(model.features) <= len(model.chosen_features(prepared.folds[0].train)) / 2 + 1
+
+
+@pytest.mark.parametrize("kind", ["lightgbm", "xgboost", "catboost"])
+def test_monotone_constraint_holds(prepared, kind):
+    spec = ModelSpec(kind=kind, monotone={"SDS-log_total": 1}, settings=SMALL.get(kind, {}))
+    model = Model("model", spec, 0).fit(prepared.folds[0].train, prepared.labels)
+    rows = prepared.folds[0].held_out
+    curves = [
+        model.predict(rows.assign(**{"filled:SDS-log_total": x})) for x in np.linspace(3, 5, 9)
+    ]
+    assert (np.diff(curves, axis=0) >= -1e-9).all()
+    assert np.ptp(curves, axis=0).any()
+
+
+@pytest.mark.parametrize(
+    ("spec", "message"),
+    [
+        ({"kind": "lightgbm", "settings": {"learnin_rate": 1}}, "Did you mean 'learning_rate'"),
+        ({"kind": "xgboost", "settings": {"max_dept": 1}}, "Did you mean 'max_depth'"),
+        ({"kind": "extra_trees", "settings": {"max_depth": -4}}, "cannot be fitted"),
+        ({"kind": "nowhere.Model"}, "cannot import"),
+        ({"kind": "ordinal", "exclude": ["SDS-log_totl"]}, "Did you mean 'SDS-log_total'"),
+        ({"kind": "sklearn.neighbors.KNeighborsRegressor", "balance": True}, "no sample weights"),
+    ],
+)
+def test_mistakes_in_a_model_are_named(prepared, spec, message):
+    with pytest.raises(InputError, match=message):
+        scores(prepared, **spec)
+
+
+def test_balanced_weights_give_each_range_of_totals_the_same_sum(prepared):
+    labels = prepared.labels.head(5).assign(total=[0, 1, 2, 50, 100])
+    weights = sample_weights(ModelSpec(kind="xgboost", balance=True), labels)
+    assert weights == pytest.approx(np.array([1, 1, 1, 3, 3]) / 1.8)
+
+
+def test_unchanged_models_are_reused(prepared):
+    models = Parameters().models
+    first = train_models(models, prepared.folds, prepared.labels, seed=7)
+    models["ordinal"].settings["alpha"] = 3
+    second = train_models(models, prepared.folds, prepared.labels, seed=7)
+    assert (first.reused, second.reused) == ([], ["kernel_ridge", "lightgbm"])
+    assert second.oof["lightgbm"].equals(first.oof["lightgbm"])
+    assert (
+        second.importances["lightgbm"]
+        .sort_index()
+        .equals(first.importances["lightgbm"].sort_index())
+    )
+    assert not second.oof["ordinal"].equals(first.oof["ordinal"])
+
+
+def test_features_that_no_model_uses_are_listed(prepared):
+    models = {"one": ModelSpec(kind="ordinal", exclude=["PAQ-*"])}
+    assert unused_features(models, prepared.folds[-1]) == ["No model uses: PAQ-total, PAQ-taken."]
+
+
+def test_only_the_winner_drops_components_by_number():
+    for recipe, drops in (("winner", True), ("default", False)):
+        specs = COMPETITION.resolve(recipe, {}).models.values()
+        assert all(any("PC_" in name for name in spec.exclude) == drops for spec in specs)
+
+
+def corner(kind, end, choice):
+    """The settings at one end of every range, and their distributions."""
+    distributions = {}
+    for seed in range(8):
+        trial = optuna.create_study(sampler=optuna.samplers.RandomSampler(seed)).ask()
+        SPACES[kind](trial)
+        distributions |= trial.distributions
+    point = {
+        name: each.choices[choice % len(each.choices)]
+        if isinstance(each, CategoricalDistribution)
+        else getattr(each, end)
+        for name, each in distributions.items()
+    }
+    return point, distributions
+
+
+def scores_at(prepared, kind, point, target):
+    settings = SPACES[kind](optuna.trial.FixedTrial(point))
+    return scores(prepared, kind=kind, settings=settings, target=target, balance=True)
+
+
+@pytest.mark.parametrize("kind", SPACES)
+@pytest.mark.parametrize("target", ["soft", "total"])
+def test_every_corner_of_a_space_trains(prepared, kind, target):
+    for choice, end in ((choice, end) for choice in range(3) for end in ("low", "high")):
+        point = corner(kind, end, choice)[0] | {"num_parallel_tree": 2}
+        assert np.abs(scores_at(prepared, kind, point, target)).max() < 200
+
+
+@pytest.mark.parametrize("kind", SPACES)
+def test_every_searched_setting_has_an_effect(prepared, kind):
+    low, high = corner(kind, "low", 0)[0], corner(kind, "high", 1)[0]
+    is_tweedie = {"lightgbm": {"objective": "tweedie"}}.get(kind, {})
+    start = low | is_tweedie
+    baseline = scores_at(prepared, kind, start, "total")
+    for name in low:
+        moved = scores_at(prepared, kind, start | {name: high[name]}, "total")
+        assert not np.array_equal(moved, baseline), name

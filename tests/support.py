@@ -1,0 +1,92 @@
+"""Helpers for tests that use the product as a user does."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pandas as pd
+
+ROOT = Path(__file__).parents[1]
+NOTEBOOKS = sorted((ROOT / "notebooks").glob("0*.ipynb"))
+QUICK = ("--set", "folds=3")
+QUICK_WINNER = (
+    *("--recipe", "winner", *QUICK),
+    *(f"--set=models.{name}.settings.n_estimators=15" for name in ("xgboost", "xgboost_2")),
+    "--set=models.extra_trees.settings.n_estimators=15",
+)
+
+
+def execute(*command, cwd, env=None, expect=0):
+    done = subprocess.run(
+        [str(word) for word in command],
+        cwd=cwd,
+        env=os.environ | {name: str(value) for name, value in (env or {}).items()},
+        capture_output=True,
+        text=True,
+        timeout=600,
+    )
+    assert done.returncode == expect, done.stdout + done.stderr
+    return done
+
+
+def cmi(*words, python=sys.executable, **options):
+    return execute(python, "-m", "cmi_utils", *words, **options).stdout
+
+
+def refusal(*words, **options):
+    """The message of a command that must fail in a line or two."""
+    message = execute(sys.executable, "-m", "cmi_utils", *words, expect=2, **options).stderr
+    assert 1 <= len(message.splitlines()) <= 2, message
+    return message
+
+
+def start_cmi(*words, cwd, env=None):
+    return subprocess.Popen(
+        [sys.executable, "-m", "cmi_utils", *map(str, words)],
+        cwd=cwd,
+        env=os.environ | {name: str(value) for name, value in (env or {}).items()},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+    )
+
+
+def papermill(notebook, *words, cwd, python=sys.executable, prefix=(), **options):
+    command = (python, "-m", "papermill", notebook, Path(cwd, "executed.ipynb"), *words)
+    return execute(*prefix, *command, "--no-progress-bar", cwd=cwd, **options)
+
+
+def wait_until(condition, seconds=180):
+    end = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < end, "waited in vain"
+        time.sleep(0.01)
+
+
+def executed_stages(output):
+    """The numbers of the stages that a run executed, rather than skipped or reused."""
+    lines = [line.split() for line in output.splitlines() if line.startswith("[")]
+    return [words[1].partition("_")[0] for words in lines if words[-1] == "s"]
+
+
+def read(path):
+    return pd.read_csv(path, dtype={"id": str}, float_precision="round_trip")
+
+
+def read_as_text(path):
+    return pd.read_csv(path, dtype=str, keep_default_na=False)
+
+
+def copy(folder, target):
+    return Path(shutil.copytree(folder, target))
+
+
+def edit_notebook(path, old, new):
+    notebook = json.loads(path.read_text("utf-8"))
+    [cell] = [cell for cell in notebook["cells"] if old in "".join(cell["source"])]
+    cell["source"] = "".join(cell["source"]).replace(old, new)
+    path.write_text(json.dumps(notebook), "utf-8")

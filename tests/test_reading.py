@@ -1,0 +1,191 @@
+import gzip
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from openpyxl import Workbook
+
+from cmi_utils.errors import InputError
+from cmi_utils.files import decode, write_table
+from cmi_utils.reading import conform, formats, read_table, repair_ids
+
+CLEAN = pd.DataFrame(
+    {
+        "id": ["00105258", "055156e2", "0000abcd"],
+        "size": [1.5, np.nan, -1234.25],
+        "town": ["Zürich", "Orléans, Loiret", "Café “Süd”"],
+    }
+)
+CSV = CLEAN.to_csv(index=False)
+SAVED = {
+    "semicolons and decimal commas": CLEAN.to_csv(index=False, sep=";", decimal=",").encode(),
+    "quoted decimal commas": CLEAN.to_csv(index=False, decimal=",").encode(),
+    "tabs": CLEAN.to_csv(index=False, sep="\t").encode(),
+    "byte-order mark": CSV.encode("utf-8-sig"),
+    "UTF-16": CSV.encode("utf-16"),
+    "Windows-1252": CSV.encode("cp1252"),
+    "CRLF": CSV.replace("\n", "\r\n").encode(),
+    "no final line break": CSV.strip().encode(),
+    "title": f"Export, March\n\n{CSV}".encode(),
+    "padded title": f"Export,,\n,,\n{CSV}".encode(),
+    "declared delimiter": ("sep=;\n" + CLEAN.to_csv(index=False, sep=";")).encode(),
+    "empty rows": CSV.replace("\n", "\n\n,,\n").encode(),
+    "trailing empty columns": CSV.replace("\n", ",,\n").encode(),
+    "padding and case": CSV.replace("id,size", " ID , Size").replace("Zürich", " ZÜRICH ").encode(),
+    "thousands": CSV.replace("-1234.25", '"-1,234.25"').encode(),
+    "gap spelt out": CSV.replace(",,", ",N/A,").encode(),
+    "repeated header": CSV.replace("0000abcd", "id,size,town\n0000abcd").encode(),
+    "other order and columns": CLEAN.iloc[:, ::-1].assign(sii=1).to_csv().encode(),
+    "lost zeros": CSV.replace("00105258", "105258").encode(),
+}
+
+
+def load(path):
+    table = conform(read_table(path, text_columns=["id"]), CLEAN.drop(columns="id"), path)
+    ids = read_table(path, text_columns=["id"]).rename(columns=str.lower)["id"]
+    return pd.concat([repair_ids(ids, path), table], axis=1)
+
+
+def assert_clean(path):
+    pd.testing.assert_frame_equal(load(path), CLEAN, check_dtype=False)
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_text_as_people_save_it(tmp_path, form):
+    (tmp_path / "table.csv").write_bytes(SAVED[form])
+    assert_clean(tmp_path / "table.csv")
+
+
+@pytest.mark.parametrize("suffix", ["csv.gz", "csv.bz2", "csv.xz", "zip", "parquet", "xlsx"])
+def test_other_formats(tmp_path, suffix):
+    write = {"parquet": CLEAN.to_parquet, "xlsx": CLEAN.to_excel}.get(suffix, CLEAN.to_csv)
+    write(tmp_path / f"table.{suffix}", index=False)
+    assert_clean(tmp_path / f"table.{suffix}")
+
+
+def test_parquet_types_read_like_their_csv(tmp_path):
+    table = pd.DataFrame(
+        {
+            "count": [1, 2, 3],
+            "flag": [True, False, True],
+            "day": pd.to_datetime(["2020-01-02", None, "2020-03-04"]),
+            "kind": pd.Categorical(["a", "b", None]),
+        }
+    )
+    table.to_parquet(tmp_path / "table.parquet")
+    table.to_csv(tmp_path / "table.csv", index=False)
+    pd.testing.assert_frame_equal(*(read_table(path) for path in tmp_path.iterdir()))
+
+
+@given(st.text(st.characters(exclude_categories=["Cs", "Cc"], exclude_characters="\ufeff")))
+def test_utf8_is_never_taken_for_another_encoding(text):
+    for whole in (text, f"id,name\n1,{text}\n"):
+        assert decode(whole.encode(), "file") == whole
+
+
+@given(st.lists(st.sampled_from(["Zoë", "Müller", "5 €", "“so”", "Åse", "25 °C", "x"]), min_size=1))
+def test_windows_text_is_decoded(words):
+    text = "id,name\n" + "".join(f"1,{word}\n" for word in words)
+    assert decode(text.encode("cp1252"), "file") == text
+
+
+@given(
+    st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=1, max_size=8),
+    st.sampled_from([(",", "."), (";", ","), ("\t", ","), (";", ".")]),
+)
+def test_numbers_survive_any_locale(tmp_path_factory, values, locale):
+    path = tmp_path_factory.mktemp("locale") / "table.csv"
+    table = pd.DataFrame({"value": values, "half": 0.5})
+    table.to_csv(path, index=False, sep=locale[0], decimal=locale[1])
+    pd.testing.assert_frame_equal(read_table(path), table, check_exact=True)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "is empty"),
+        ("a,b\n", "has no rows"),
+        ("a,a\n1,2\n", "more than one column called a"),
+        ("a,b,c\n1,2,3\n4,5,6\n7,8", "data row 3.*2 cells"),
+        ("a;b\n1,234;x\n5,678;y\n", "'a', data row 1: '1,234' may have a decimal or a thousands"),
+        ("a;b\n1.5;x\n2,5;y\n", "'2,5' has a decimal comma among decimal points"),
+        ("a,b\n" + "1,x\n" * 20 + "tall,x\n", "'a', data row 21: 'tall' is not a number"),
+    ],
+)
+def test_ambiguous_or_broken_text_names_its_cause(tmp_path, text, message):
+    (tmp_path / "table.csv").write_text(text)
+    with pytest.raises(InputError, match=f"table.csv.*{message}"):
+        read_table(tmp_path / "table.csv")
+
+
+@pytest.mark.parametrize("name", ["table.csv.gz", "table.parquet", "table.xlsx", "table.zip"])
+def test_truncated_file(tmp_path, name):
+    (tmp_path / name).write_bytes(gzip.compress(CSV.encode())[:30])
+    with pytest.raises(InputError, match="cannot be read"):
+        read_table(tmp_path / name)
+
+
+def test_missing_column_offers_the_nearest():
+    with pytest.raises(InputError, match=r"no column 'size'\. Is it 'sise'"):
+        conform(CLEAN.rename(columns={"size": "sise"}), CLEAN, "test.csv")
+
+
+@pytest.mark.parametrize(
+    ("ids", "message"),
+    [
+        (["0000abcd", "5.52E+06"], "data row 2.*5.52E\\+06"),
+        (["0000abcd", "0000abcd"], "repeats ids: 0000abcd"),
+        (["0000abcd", "00000012", "12"], "repeats ids: 00000012"),
+        (["0000abcd", None], "data row 2: the id is empty"),
+    ],
+)
+def test_ids_beyond_repair(ids, message):
+    with pytest.raises(InputError, match=message):
+        repair_ids(pd.Series(ids), "train.csv")
+
+
+def test_counting_ids_are_not_padded():
+    assert repair_ids(pd.Series(["7", "12345678"]), "file").tolist() == ["7", "12345678"]
+
+
+def test_workbook_id_that_became_a_number_is_refused(tmp_path):
+    book = Workbook()
+    for row in (["id", "size", "town"], ["0000abcd", 1, "a"], [5515600, 2, "b"]):
+        book.active.append(row)
+    book.active["A3"].number_format = "0.00E+00"
+    book.save(tmp_path / "table.xlsx")
+    with pytest.raises(InputError, match="spreadsheet turned 1 id"):
+        load(tmp_path / "table.xlsx")
+
+
+@pytest.mark.parametrize(("limit", "word"), [("MAX_ROWS", "rows"), ("MAX_COLUMNS", "columns")])
+@pytest.mark.parametrize("suffix", ["csv", "parquet", "xlsx"])
+def test_limits(tmp_path, monkeypatch, limit, word, suffix):
+    getattr(CLEAN, f"to_{suffix.replace('xlsx', 'excel')}")(tmp_path / f"t.{suffix}", index=False)
+    monkeypatch.setattr(formats, limit, 2)
+    with pytest.raises(InputError, match=f"limit of 2 {word}"):
+        read_table(tmp_path / f"t.{suffix}")
+
+
+def test_limit_on_unpacked_size(tmp_path, monkeypatch):
+    with zipfile.ZipFile(tmp_path / "t.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("t.csv", "a,b\n" + "1,2\n" * 10_000)
+    monkeypatch.setattr(formats, "MAX_TABLE_BYTES", 5_000)
+    with pytest.raises(InputError, match="once unpacked"):
+        read_table(tmp_path / "t.zip")
+
+
+def test_written_text_is_no_formula(tmp_path):
+    write_table(tmp_path / "t.csv", pd.DataFrame({"=name": ["=1+1", "-1", "@x", "+a", "-", "ok"]}))
+    assert (tmp_path / "t.csv").read_text().split() == [
+        "'=name",
+        "'=1+1",
+        "-1",
+        "'@x",
+        "'+a",
+        "-",
+        "ok",
+    ]
