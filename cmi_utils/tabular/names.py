@@ -22,3 +22,17 @@ Classifier = Literal[
 CLASSIFIERS: tuple[str, ...] = get_args(Classifier)
 # These cost too much on a large table, so they train on a subsample of this many rows.
 ROW_LIMITS = {"svm": 2000, "knn": 5000}
+SEARCH_ROWS = 3000  # for a grid search
+
+Member = Literal[
+    "lightgbm",
+    "additive",
+    "network",
+    "forest",
+    "kernel",
+    "catboost",
+    "lightgbm_deep",
+    "lightgbm_shallow",
+    "lightgbm_random",
+    "linear",
+]

@@ -10,6 +10,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils import Tags, _safe_indexing
 from sklearn.utils.validation import validate_data
 
+from cmi_utils.errors import InputError, suggest
 from cmi_utils.tabular.base import nominal_columns
 from cmi_utils.tabular.folds import subsample
 
@@ -46,7 +47,7 @@ class Subsampler(_Sampler):
 
 
 class TukeyFilter(_Sampler):
-    """Drop training rows that lie beyond Tukey's fences in at least `min_hits` columns.
+    """Drop training rows that lie beyond Tukey's fences in `min_hits` columns, or in all.
 
     The fences stand `whisker` interquartile ranges outside the quartiles. `columns` defaults to
     all that are not categories. A column whose quartiles are equal has no fences, and a class
@@ -62,11 +63,17 @@ class TukeyFilter(_Sampler):
     def _resample(self, X: Any, y: np.ndarray) -> tuple[Any, np.ndarray]:
         table = pd.DataFrame(X)
         watched = table.columns[~nominal_columns(X)] if self.columns is None else self.columns
+        for name in watched:
+            if name not in table:
+                hint = suggest(str(name), map(str, table.columns))
+                raise InputError(f"The Tukey filter finds no column {name!r}.{hint}")
         values = table[list(watched)].astype(float)
-        low, high = (values.apply(np.quantile, q=q, result_type="reduce") for q in (0.25, 0.75))
+        low, high = values.quantile(0.25), values.quantile(0.75)
         reach = (self.whisker * (high - low)).where(high > low)
         outside = (values < low - reach) | (values > high + reach)
-        is_outlier = pd.Series(outside.sum(axis=1).to_numpy() >= self.min_hits)
+        is_outlier = pd.Series(
+            outside.sum(axis=1).to_numpy() >= min(self.min_hits, max(len(watched), 1))
+        )
         is_outlier &= is_outlier.groupby(y).transform("mean") <= 0.5
         self.n_dropped_ = int(is_outlier.sum())
         kept = np.flatnonzero(~is_outlier)

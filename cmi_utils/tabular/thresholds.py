@@ -9,7 +9,7 @@ def threshold_curve(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Every threshold that makes a difference, and the metric of `scores >= threshold` there.
 
-    `metric` is f1, precision, recall, accuracy or balanced_accuracy. Thresholds lie midway
+    `metric` is f1, precision, recall, accuracy, balanced_accuracy or kappa. Thresholds lie midway
     between scores, so that rounding cannot move a row across one.
     """
     values, position = np.unique(scores, return_inverse=True)
@@ -18,7 +18,9 @@ def threshold_curve(
     rows, positives = chosen[0], hits[0]
     rejected = rows - positives - (chosen - hits)
     recall = hits / max(positives, 1)
+    by_chance = (chosen * (rows - positives) + positives * (rows - chosen)) / rows
     curves = {
+        "kappa": 1 - (rows - hits - rejected) / np.maximum(by_chance, 1e-12),
         "f1": 2 * hits / (chosen + positives),
         "precision": hits / chosen,
         "recall": recall,

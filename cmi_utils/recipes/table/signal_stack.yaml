@@ -1,0 +1,3 @@
+# For rows of readings: summaries, a rule gate, pairwise components and two levels of models.
+method: signal_stack
+max_rows: 10000

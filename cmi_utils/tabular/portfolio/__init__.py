@@ -1,0 +1,1 @@
+"""A weighted portfolio of bagged models that trains within a time limit."""

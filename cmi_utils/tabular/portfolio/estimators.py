@@ -1,0 +1,223 @@
+"""The portfolio as scikit-learn estimators."""
+
+import time
+from collections.abc import Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import Tags, check_array, check_consistent_length, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted
+from threadpoolctl import threadpool_limits
+
+from cmi_utils.parallel import thread_budget
+from cmi_utils.tabular.columns import as_table
+from cmi_utils.tabular.folds import assign_folds, fold_splits, row_groups, subsample, take
+from cmi_utils.tabular.portfolio.features import MAX_COLUMNS, Features, learn_features
+from cmi_utils.tabular.portfolio.frozen import portfolio_outputs, raw_scores
+from cmi_utils.tabular.portfolio.learners import Fold
+from cmi_utils.tabular.portfolio.members import MEMBERS
+from cmi_utils.tabular.portfolio.objective import Objective
+from cmi_utils.tabular.portfolio.training import Bag, fit_weights, train_bag
+
+CELLS_PER_SECOND = 600_000
+TEXT_CELL_COST = 5
+MIN_ROWS = 2000
+MIN_BLEND_GAIN = 1e-3
+SOLVED = 0.005  # of the loss of knowing nothing
+
+
+class _Portfolio(BaseEstimator):
+    def __init__(
+        self,
+        seconds: float = 60,
+        members: Sequence[str] | None = None,
+        folds: int | None = None,
+        rows_ahead: int = 0,
+        random_state: int | None = None,
+    ) -> None:
+        self.seconds = seconds
+        self.members = members
+        self.folds = folds
+        self.rows_ahead = rows_ahead
+        self.random_state = random_state
+
+    def _fit(
+        self, table: pd.DataFrame, y: np.ndarray, groups: ArrayLike | None, objective: Objective
+    ) -> None:
+        deadline = time.monotonic() + self.seconds
+        check_consistent_length(table, y, groups)
+        seed = int(np.random.default_rng(self.random_state).integers(2**30))
+        is_text = [not pd.api.types.is_numeric_dtype(kind) for kind in table.dtypes]
+        width = min(len(is_text), MAX_COLUMNS) + (TEXT_CELL_COST - 1) * sum(is_text)
+        row_cost = max(width, 10) * objective.outputs
+        affordable = max(MIN_ROWS, int(self.seconds * CELLS_PER_SECOND / row_cost))
+        strata = np.zeros(len(y)) if objective.kind == "regression" else y
+        self.rows_ = subsample(strata, affordable, seed)
+        table, y = table.iloc[self.rows_], y[self.rows_]
+        together = row_groups(table, take(groups, self.rows_))
+        if together.max() == 0:
+            raise ValueError("The portfolio needs more than 1 sample or group.")
+        count = self.folds or _fold_count(len(y), row_cost, self.seconds)
+        self.fold_ = assign_folds(y, together, count, seed)
+        target, threads = objective.matrix(y), max(1, thread_budget() // count)
+
+        def prepare(number: int) -> Fold:
+            train, held = list(fold_splits(self.fold_))[number]
+            own_seed = seed + 1000 * number
+            features = learn_features(table.iloc[train], target[train], together[train], own_seed)
+            held_out = Features.of(table.iloc[held], features.plan)
+            return Fold(features, target[train], held_out, objective, own_seed, threads)
+
+        # The models live on from step to step, so they run in local threads, never on a cluster.
+        pool = ThreadPoolExecutor(thread_budget(), initializer=threadpool_limits, initargs=(1,))
+        with threadpool_limits(1), pool:
+            folds = list(pool.map(prepare, range(self.fold_.max() + 1)))
+            bags = self._train(folds, target, pool, deadline, len(y) * width)
+        self._blend(bags, folds, target)
+
+    def _train(
+        self, folds: list[Fold], target: np.ndarray, pool: Executor, deadline: float, cells: int
+    ) -> dict[str, Bag]:
+        objective, bags = folds[0].objective, dict[str, Bag]()
+        names = list(self.members or MEMBERS)
+        self.outcomes_: dict[str, str] = {}
+        knowing_nothing = objective.losses(folds[0].offset + 0 * target, target).mean()
+        loss, idle_extras = np.inf, 0
+        for position, name in enumerate(names):
+            member, left = MEMBERS[name], deadline - time.monotonic()
+            if loss < SOLVED * knowing_nothing or (member.is_extra and idle_extras >= 2):
+                self.outcomes_[name] = "skipped: nothing left to gain"
+                continue
+            if bags and cells > member.max_cells:
+                self.outcomes_[name] = "skipped: the table is too large"
+                continue
+            share = 1 / min(len(names) - position, max(1, len(folds) / 2))
+            # Scoring a row costs about half of what training on it does.
+            seconds = share * left / (1 + self.rows_ahead / folds[0].rows / 2)
+            abandon_at = deadline - left / 4 if bags else np.inf
+            bag = train_bag(
+                member.learner,
+                folds,
+                self.fold_,
+                target,
+                pool,
+                seconds,
+                abandon_at,
+                member.patience,
+            )
+            cost = self._scoring_seconds(bag, folds) if bag else 0
+            if bag is None or (bags and time.monotonic() + cost > deadline):
+                is_late = time.monotonic() + cost > abandon_at
+                self.outcomes_[name] = f"skipped: {'no time' if is_late else 'nothing to learn'}"
+                continue
+            bags[name], deadline = bag, deadline - cost
+            self.outcomes_[name] = "stopped by the clock" if bag.ran_out_of_time else "converged"
+            scores = np.array([each.scores for each in bags.values()])
+            blend = np.tensordot(fit_weights(scores, target, objective), scores, 1)
+            loss, before = objective.losses(blend, target).mean(), loss
+            if member.is_extra:
+                idle_extras = idle_extras + 1 if loss > before * (1 - MIN_BLEND_GAIN) else 0
+        return bags
+
+    def _scoring_seconds(self, bag: Bag, folds: list[Fold]) -> float:
+        """The time that this bag will need for `rows_ahead` rows, from a trial on some."""
+        if not self.rows_ahead:
+            return 0.0
+        rows, started = min(self.rows_ahead, 3000), time.monotonic()
+        trial = folds[0].train[np.arange(rows) % folds[0].rows]
+        raw_scores(bag.models[0], trial, folds[0].objective)
+        waves = -(-len(folds) // thread_budget())
+        return (time.monotonic() - started) * waves * self.rows_ahead / rows
+
+    def _blend(self, bags: dict[str, Bag], folds: list[Fold], target: np.ndarray) -> None:
+        objective = folds[0].objective
+        scores = np.array([bag.scores for bag in bags.values()])
+        blend = np.zeros(target.shape)
+        for others, own in fold_splits(self.fold_):
+            weights = fit_weights(scores[:, others], target[others], objective)
+            blend[own] = np.tensordot(weights, scores[:, own], 1)
+        self.weights_ = dict(
+            zip(bags, fit_weights(scores, target, objective).tolist(), strict=True)
+        )
+        used = {name: weight for name, weight in self.weights_.items() if weight}
+        self.frozen_ = {
+            "objective": [objective.kind, objective.outputs],
+            "unit": self._unit,
+            "weights": used,
+            "folds": [
+                {"plan": fold.train.plan, "models": {name: bags[name].models[n] for name in used}}
+                for n, fold in enumerate(folds)
+            ],
+        }
+        self.oof_ = objective.outputs_of(blend, self._unit)
+        self.member_oof_ = {n: objective.outputs_of(b.scores, self._unit) for n, b in bags.items()}
+
+    def _outputs(self, X: ArrayLike | pd.DataFrame) -> np.ndarray:
+        check_is_fitted(self)
+        return portfolio_outputs(self.frozen_, as_table(self, X, reset=False))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+class PortfolioClassifier(ClassifierMixin, _Portfolio):
+    """Boosted trees, linear, neural, kernel and forest models, weighted from out-of-fold scores.
+
+    It takes a data frame as it is: numbers, categories, dates, text and gaps. Each of `members`
+    (names from `portfolio.members.MEMBERS`) is trained on every fold, and predictions average the
+    folds' models. `seconds` covers the fit and predicting `rows_ahead` rows afterwards; the first
+    member's first step is always taken. A table too large for that time is subsampled.
+
+    After `fit`, `rows_` holds the positions of the rows used, `fold_` their folds and `oof_` their
+    out-of-fold predictions, blended with weights from the other folds. `weights_` and `outcomes_`
+    describe each member. `frozen_` is the whole model as plain data, for `portfolio_outputs`.
+    """
+
+    def fit(self, X: Any, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        table, labels = as_table(self, X, reset=True), _vector(y, dtype=None)
+        check_classification_targets(labels)
+        self.classes_, codes = np.unique(labels, return_inverse=True)
+        classes = len(self.classes_)
+        if classes < 2:
+            raise ValueError("The portfolio needs more than one class.")
+        self._unit = [0.0, 1.0]
+        objective = Objective("binary") if classes == 2 else Objective("multiclass", classes)
+        self._fit(table, codes, groups, objective)
+        return self
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        return self._outputs(X)
+
+    def predict(self, X: Any) -> np.ndarray:
+        likeliest = self._outputs(X).argmax(axis=1)
+        return self.classes_[likeliest]
+
+
+class PortfolioRegressor(RegressorMixin, _Portfolio):
+    """`PortfolioClassifier` for a continuous target, under squared error."""
+
+    def fit(self, X: Any, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        table, values = as_table(self, X, reset=True), _vector(y, dtype=np.float64)
+        self._unit = centre, spread = [float(values.mean()), float(values.std()) or 1.0]
+        self._fit(table, (values - centre) / spread, groups, Objective("regression"))
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self._outputs(X)[:, 0]
+
+
+def _vector(y: ArrayLike, dtype: Any) -> np.ndarray:
+    return check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=dtype, input_name="y")
+
+
+def _fold_count(rows: int, row_cost: int, seconds: float) -> int:
+    """More folds train on more of the rows, and cost more. An even number suits two cores."""
+    load = rows * row_cost / max(seconds * CELLS_PER_SECOND, 1)
+    return 8 if load < 0.015 else 6 if load < 0.05 else 4 if load < 0.3 else 2
