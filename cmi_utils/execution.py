@@ -107,5 +107,5 @@ def _register_engine() -> None:
             client.execute()
 
     papermill_engines.register("cmi", SharedKernelEngine)
-    for name in ("papermill", "traitlets"):  # a failure is reported once, by the command
+    for name in ("papermill", "traitlets", "asyncio"):  # a failure is reported once, by the command
         logging.getLogger(name).setLevel(logging.CRITICAL)

@@ -26,7 +26,7 @@ FORMULA = re.compile(r"^(?=[=@\t\r]|[+-](?![\d.]*(?:[eE][+-]?\d+)?$))")
 def decode(content: bytes, source: object) -> str:
     from charset_normalizer import from_bytes
 
-    readings = from_bytes(content, cp_isolation=ENCODINGS, threshold=2, language_threshold=1)
+    readings = from_bytes(content, cp_isolation=ENCODINGS, threshold=math.inf)
     if not readings or b"\0" in content[:2]:
         raise InputError(f"{source} is not UTF-8, Windows-1252, or UTF-16 with a byte-order mark.")
     return str(min(readings, key=lambda reading: ENCODINGS.index(reading.encoding)))

@@ -74,7 +74,7 @@ def executed_stages(output):
 
 
 def read(path):
-    return pd.read_csv(path, dtype={"id": str}, float_precision="round_trip")
+    return pd.read_csv(path, dtype={"id": str})
 
 
 def read_as_text(path):

@@ -25,7 +25,7 @@ from cmi_utils.competition.matrices import prepare_final, view_of
 from cmi_utils.competition.parameters import Parameters
 from cmi_utils.competition.submission import prediction_table
 from cmi_utils.competition.tables import part_of, read_by_id, read_participants, stack, surprises
-from cmi_utils.competition.training import predict_fold
+from cmi_utils.competition.training import check_models, predict_fold
 from cmi_utils.competition.workbench import replay_features
 from cmi_utils.config import validate
 from cmi_utils.errors import InputError, some
@@ -118,8 +118,10 @@ def _measure(
     from cmi_utils.competition.series import measure_participants
 
     recordings = find_recordings(series)
-    found = measure_participants(recordings, ids, parameters.series_features, parameters.wear)
-    return found.measures.reindex(columns=stored.columns), found.notices
+    found, notices = measure_participants(
+        recordings, ids, parameters.series_features, parameters.wear
+    )
+    return found.measures.reindex(columns=stored.columns), notices
 
 
 def _features(
@@ -144,6 +146,7 @@ def _refit(
     expected = stored["test_scores"].head(CHECKED_ROWS)
     labels, seed = stored["labels"], parameters.seed
     preparer, fold = prepare_final(features, measures, labels.index, parameters.preparation, seed)
+    check_models(parameters.models, fold)
     tasks = [(name, spec, fold) for name, spec in parameters.models.items()]
     fitted = parallel_map(partial(predict_fold, labels, seed), tasks)
     scores = pd.DataFrame({model.name: values for values, model in fitted}, fold.held_out.index)

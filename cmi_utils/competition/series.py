@@ -29,18 +29,15 @@ def measure_cohort(
     skip_unreadable: bool = False,
 ) -> CohortMeasures:
     """`skip_unreadable` applies to test recordings alone: a training one can be replaced."""
-    train, test = (
-        measure_participants(
-            folder.recordings(part),
-            part_of(participants, part).index,
-            features,
-            rules,
-            skip_unreadable=skip_unreadable and part == "test",
+    found, notices = {}, []
+    for part in PARTS:
+        ids, is_lenient = part_of(participants, part).index, skip_unreadable and part == "test"
+        found[part], met = measure_participants(
+            folder.recordings(part), ids, features, rules, is_lenient
         )
-        for part in PARTS
-    )
-    notices = [f"Training: {n}" for n in train.notices] + [f"Test: {n}" for n in test.notices]
-    return CohortMeasures(stack(train.measures, test.measures), train.profiles, notices)
+        notices += [f"[series_{part}] {notice}" for notice in met]
+    measures = stack(found["train"].measures, found["test"].measures)
+    return CohortMeasures(measures, found["train"].profiles, notices)
 
 
 def measure_participants(
@@ -49,15 +46,14 @@ def measure_participants(
     features: Literal["winner", "all"],
     rules: WearRules,
     skip_unreadable: bool = False,
-) -> Measurements:
+) -> tuple[Measurements, list[str]]:
     """Measure the recordings that belong to `ids`, and say what else was there."""
     matched = {name: parts for name, parts in recordings.items() if name in ids}
     found = measure_recordings(matched, features, rules, skip_unreadable=skip_unreadable)
+    notices = [*found.notices]
     if strays := len(recordings) - len(matched):
-        found.notices.append(f"{strays} recording(s) belong to no row of the table.")
-    if not matched:
-        found.notices.append("There are no recordings.")
-    return found
+        notices.append(f"{strays} recording(s) belong to no row of the table.")
+    return found, notices if matched else [*notices, "There are no recordings."]
 
 
 def example_recording(folder: DataFolder) -> pd.DataFrame | None:

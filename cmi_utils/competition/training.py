@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -32,9 +33,7 @@ def train_models(
     models: dict[str, ModelSpec], folds: list[Fold], labels: pd.DataFrame, seed: int
 ) -> Training:
     """A model whose rows, settings and code are unchanged comes from the cache."""
-    for name, spec in models.items():  # a mistake in the last model should not cost the first
-        model = Model(name, spec, seed)
-        model.new_pipeline(model.chosen_features(folds[0].train))
+    check_models(models, folds[0])
     inputs = digest([fold.digest for fold in folds], table_digest(labels), seed)
     entries = {name: _cache_entry(name, spec, inputs) for name, spec in models.items()}
     results = {name: found for name in models if (found := _read_entry(entries[name]))}
@@ -54,6 +53,19 @@ def train_models(
     shares = shares.loc[shares.mean(axis=1).sort_values(ascending=False, kind="stable").index]
     oof, test = table.drop(FINAL, level="repeat"), table.xs((FINAL, FINAL), level=[0, 1])
     return Training(oof, test, shares.rename_axis("feature"), reused)
+
+
+def check_models(models: dict[str, ModelSpec], fold: Fold) -> None:
+    """Build each model once, before any is fitted.
+
+    A mistake then shows at once, and libraries load here, not in threads that would race to.
+    """
+    for name, spec in models.items():
+        model = Model(name, spec, seed=0)
+        model.new_pipeline(model.chosen_features(fold.train))
+        if spec.select or spec.kind in ("blending", "multilayer_stack"):
+            for booster in ("lightgbm", "xgboost", "catboost"):
+                import_module(booster)
 
 
 def predict_fold(

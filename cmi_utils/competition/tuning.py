@@ -17,7 +17,7 @@ from cmi_utils.competition.matrices import Fold, table_digest
 from cmi_utils.competition.parameters import ModelSpec, Parameters
 from cmi_utils.competition.schema import CLASSES, TARGET
 from cmi_utils.competition.spaces import SPACES
-from cmi_utils.competition.training import predict_fold
+from cmi_utils.competition.training import check_models, predict_fold
 from cmi_utils.config import to_yaml
 from cmi_utils.errors import InputError
 from cmi_utils.files import write_text
@@ -68,6 +68,7 @@ def tune_models(
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     storage = _open_storage(parameters.storage, out)
     folds = [fold for fold in folds if not fold.is_final]
+    check_models(parameters.models, folds[0])
     names = [name for name, spec in parameters.models.items() if spec.kind in SPACES]
     end = time.monotonic() + (parameters.tune_seconds or np.inf)
     studies = {}

@@ -104,9 +104,9 @@ def test_tuning_feeds_training_and_leaves_a_recipe_that_repeats_it(rerun, sample
     assert "is selection on the same folds" in rerun("--set", "tune=true", "--set", "trials=4")
     tuned = yaml.safe_load((tmp_path / "run" / "tuned.yaml").read_text())
     assert tuned["models"] != Parameters().describe()["models"]
-    assert {"05_history.png", "05_setting_importances.png"} <= set(
+    assert {"05_history.png", "05_setting_importances.png"} <= {
         path.name for path in tmp_path.glob("run/figures/*")
-    )
+    }
     again = cmi("run", "--data", sample, "--recipe", "run/tuned.yaml", cwd=tmp_path)
     assert "Tuning" not in again
     pd.testing.assert_frame_equal(
