@@ -13,9 +13,9 @@ LIGHT_MG, MODERATE_MG, VIGOROUS_MG = 35.6, 201.4, 707.0
 MVPA_BOUT_MINUTES, INACTIVE_BOUT_MINUTES = 5, 30
 DAY_PARTS = {"morning_enmo_mg": (6, 12), "afternoon_enmo_mg": (12, 18), "evening_enmo_mg": (18, 24)}
 
-BIN_MG, BINS = 25, 161  # the last bin takes everything from 4,000 mg
+BIN_MG, BINS = 25, 161  # the last bin runs from 4,000 mg to the sensor's 8,000
 MIN_GRADIENT_BINS = 3
-LOG_BIN_CENTRES = np.log((np.arange(BINS) + 0.5) * BIN_MG)
+LOG_BIN_CENTRES = np.log(np.append((np.arange(BINS - 1) + 0.5) * BIN_MG, 6000))
 
 
 def measure_activity(timeline: Timeline) -> dict[str, float]:
