@@ -19,6 +19,7 @@ GRIPS = ["FGC-FGC_GSND", "FGC-FGC_GSD"]
 REACHES = ["FGC-FGC_SRL", "FGC-FGC_SRR"]
 ZONES = [f"FGC-FGC_{test}_Zone" for test in schema.FITNESS_TESTS]
 ACTIVITY_TOTALS = ["PAQ_A-PAQ_A_Total", "PAQ_C-PAQ_C_Total"]
+WINTER_TO_SUMMER = {"Winter": 1, "Spring": 0, "Fall": 0, "Summer": -1}
 LARGEST_VALUE = 1e15
 
 
@@ -26,6 +27,9 @@ def default_features(table: pd.DataFrame) -> dict[str, pd.Series]:
     """One well-behaved column for each thing measured, and which tests were taken at all."""
     lean_mass = table["BIA-BIA_FFM"]
     minutes = table["Fitness_Endurance-Time_Mins"] + table["Fitness_Endurance-Time_Sec"] / 60
+    activity_season = table["PAQ_A-Season"].where(
+        table["PAQ_A-Season"].notna(), table["PAQ_C-Season"]
+    )
     return {
         "SDS-log_total": np.log(table["SDS-SDS_Total_Raw"]),
         "Physical-log_weight": np.log(table["Physical-Weight"]),
@@ -41,6 +45,7 @@ def default_features(table: pd.DataFrame) -> dict[str, pd.Series]:
         "BIA-dry_share": table["BIA-BIA_LDM"] / lean_mass,
         "BIA-ECW_per_ICW": table["BIA-BIA_ECW"] / table["BIA-BIA_ICW"],
         "PAQ-total": table[ACTIVITY_TOTALS].mean(axis=1),
+        "PAQ-in_winter": activity_season.map(WINTER_TO_SUMMER).astype(float),
         "Physical-waist_taken": table["Physical-Waist_Circumference"].notna(),
         "Fitness_Endurance-taken": minutes.notna(),
         "FGC-taken": table["FGC-FGC_CU"].notna(),

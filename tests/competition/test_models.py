@@ -86,8 +86,8 @@ def test_unchanged_models_are_reused(prepared):
 
 
 def test_features_that_no_model_uses_are_listed(prepared):
-    models = {"one": ModelSpec(kind="ordinal", exclude=["PAQ-*"])}
-    assert unused_features(models, prepared.folds[-1]) == ["No model uses: PAQ-total, PAQ-taken."]
+    models = {"one": ModelSpec(kind="ordinal", exclude=["PAQ-to*"])}
+    assert unused_features(models, prepared.folds[-1]) == ["No model uses: PAQ-total."]
 
 
 def test_only_the_winner_drops_components_by_number():
