@@ -50,9 +50,8 @@ def read_columns(parts: Sequence[Path], columns: Sequence[str]) -> dict[str, np.
                 rows += file.metadata.num_rows
                 check_limit(rows, MAX_RECORDING_ROWS, "rows in one recording", path)
                 require_columns(file.schema_arrow.names, columns, path)
-                table = file.read(columns, use_threads=False)
-            for name in columns:
-                pieces[name] += _numbers(table[name], name, path)
+                for name in columns:  # one at a time, which reuses the decoder's buffers
+                    pieces[name] += _numbers(file.read([name], use_threads=False)[name], name, path)
         except InputError:
             raise
         except (pa.ArrowException, OSError, ValueError, KeyError) as error:
