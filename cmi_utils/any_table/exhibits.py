@@ -12,7 +12,7 @@ from cmi_utils.any_table.dataset import Dataset
 from cmi_utils.any_table.decision import Decision, cross_fitted_table, threshold_metric
 from cmi_utils.any_table.parameters import TableParameters
 from cmi_utils.any_table.predict import column_drift
-from cmi_utils.any_table.recipes import tuned_settings
+from cmi_utils.any_table.recipes import named_models, tuned_settings
 from cmi_utils.any_table.scoring import score
 from cmi_utils.any_table.training import Trained
 from cmi_utils.errors import some
@@ -64,7 +64,7 @@ def training_notices(trained: Trained, data: Dataset, parameters: TableParameter
     if parameters.method == "signal_stack":
         notices += _signal_notices(trained, data, rows)
     limited = [
-        name for name in ROW_LIMITS if name in _models(parameters) and rows > ROW_LIMITS[name]
+        name for name in ROW_LIMITS if name in named_models(parameters) and rows > ROW_LIMITS[name]
     ]
     return notices + [f"{name} trains on {ROW_LIMITS[name]:,} rows at most." for name in limited]
 
@@ -147,14 +147,6 @@ def _summaries(trained: Trained, readings: pd.DataFrame) -> pd.DataFrame:
     step = trained.pipeline["summarise"]
     sample = readings.sample(min(len(readings), SAMPLE_ROWS), random_state=0)
     return pd.DataFrame(step.transform(sample), columns=step.get_feature_names_out())
-
-
-def _models(parameters: TableParameters) -> list[Any]:
-    return {
-        "multilayer_stack": parameters.multilayer_stack.candidates,
-        "blend": [*parameters.blend.base_models, parameters.blend.final_model],
-        "signal_stack": parameters.signal_stack.first_level,
-    }.get(parameters.method, [])
 
 
 def _selection_notices(selector: Any, rows: int) -> list[str]:

@@ -1,6 +1,7 @@
 """From parameters to a plain pipeline, which can be inspected, cut and fitted like any other."""
 
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import pandas as pd
@@ -11,6 +12,7 @@ from cmi_utils import tabular
 from cmi_utils.any_table.parameters import TableParameters
 from cmi_utils.errors import InputError, suggest
 from cmi_utils.reading import find_column
+from cmi_utils.tabular.names import import_boosters
 
 BOOSTER = "lgbmclassifier__"
 Steps = list[tuple[str, Any]]
@@ -23,6 +25,7 @@ def build_pipeline(parameters: TableParameters, task: str) -> Pipeline:
         return Pipeline([*rules, ("model", _portfolio(parameters, task))])
     from imblearn.pipeline import Pipeline as ResamplingPipeline
 
+    import_boosters(named_models(parameters))
     builders = {
         "soft_vote": _soft_vote,
         "multilayer_stack": _multilayer_stack,
@@ -30,6 +33,17 @@ def build_pipeline(parameters: TableParameters, task: str) -> Pipeline:
         "signal_stack": _signal_stack,
     }
     return ResamplingPipeline([*rules, *builders[parameters.method](parameters)])
+
+
+def named_models(parameters: TableParameters) -> list[Any]:
+    """The models from `tabular.names` that the method may train."""
+    stack, blend = parameters.multilayer_stack, parameters.blend
+    return {
+        "soft_vote": ["xgboost"],
+        "multilayer_stack": [*chain(*stack.layers)] if stack.layers else stack.candidates,
+        "blend": [*blend.base_models, blend.final_model],
+        "signal_stack": parameters.signal_stack.first_level,
+    }.get(parameters.method, [])
 
 
 def freeze(parameters: TableParameters, fitted: Pipeline) -> TableParameters:
@@ -121,7 +135,7 @@ def _signal_stack(parameters: TableParameters) -> Steps:
     components = tabular.PairwiseComponents(settings.components, seed)
     # LightGBM ignores `subsample` unless `subsample_freq` is set.
     booster = lightgbm_classifier(
-        seed, n_estimators=200, learning_rate=0.05, subsample_freq=1, min_child_samples=10,
+        seed, n_estimators=150, learning_rate=0.05, subsample_freq=1, min_child_samples=10,
         reg_lambda=1.0, max_bin=63,
     )  # fmt: skip
     known = booster[-1].get_params()

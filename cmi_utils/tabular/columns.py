@@ -77,7 +77,7 @@ def date_parts(column: pd.Series, text_format: str) -> np.ndarray:
     dates = _parse(values, text_format)
     dates = dates.where(dates.notna(), _parse(values, "ISO8601"))
     days = (dates - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)
-    parts = np.array([days, dates.month, dates.day, dates.weekday, dates.hour], float).T
+    parts = np.array([days, dates.month, dates.day, dates.day_of_week, dates.hour], float).T
     return np.vstack([parts, np.full(len(DATE_PARTS), np.nan)])[positions]
 
 

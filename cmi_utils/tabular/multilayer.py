@@ -10,11 +10,12 @@ from numpy.typing import ArrayLike
 from cmi_utils.tabular.base import ProbabilityClassifier, as_features, nominal_columns
 from cmi_utils.tabular.catalogue import name_of
 from cmi_utils.tabular.folds import Split, grouped_splits, subsample, take
-from cmi_utils.tabular.names import CLASSIFIERS
+from cmi_utils.tabular.names import CLASSIFIERS, import_boosters
 from cmi_utils.tabular.stacking import LayeredStackClassifier, out_of_fold
 from cmi_utils.tabular.thresholds import best_threshold
 
 MIN_MODELS = 2
+import_boosters(CLASSIFIERS)
 
 
 class MultilayerStackClassifier(ProbabilityClassifier):

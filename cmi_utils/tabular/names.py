@@ -1,5 +1,7 @@
 """The models that a recipe can name. Light to import, so that parameters are checked at once."""
 
+from collections.abc import Iterable
+from importlib import import_module
 from typing import Literal, get_args
 
 Classifier = Literal[
@@ -36,3 +38,13 @@ Member = Literal[
     "lightgbm_random",
     "linear",
 ]
+
+
+def import_boosters(names: Iterable[object]) -> None:
+    """Import the libraries of any boosters among `names`. Call it before starting threads.
+
+    CatBoost imports polars, and scikit-learn fails in any thread that finds polars half loaded.
+    """
+    for name in names:
+        if name in ("catboost", "lightgbm", "xgboost"):
+            import_module(str(name))

@@ -19,8 +19,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from cmi_utils.tabular.base import AnyLabelClassifier, class_probabilities
 from cmi_utils.tabular.catalogue import catboost_classifier, make_classifier, name_of
 from cmi_utils.tabular.folds import grouped_splits, subsample, take
+from cmi_utils.tabular.names import import_boosters
 
 JUDGES = ("lda", "svm", "sgd", "catboost")
+import_boosters(JUDGES)
 
 
 class FisherStepwiseSelector(SelectorMixin, BaseEstimator):

@@ -11,17 +11,19 @@ import pandas as pd
 from sklearn.utils import gen_batches
 
 from cmi_utils.parallel import parallel_map
+from cmi_utils.tabular.names import import_boosters
 from cmi_utils.tabular.portfolio.features import Features
 from cmi_utils.tabular.portfolio.objective import Objective
 
 # "kind" names the function that reads the other entries, which are arrays, numbers or text.
 Frozen = dict[str, Any]
-BATCH_ROWS = 20_000
+BATCH_ROWS = 10_000
 
 
 def portfolio_outputs(portfolio: dict[str, Any], table: pd.DataFrame) -> np.ndarray:
     """Class probabilities, or a column of values, from an estimator's `frozen_`."""
     objective = Objective(*portfolio["objective"])
+    import_boosters(model["kind"] for model in portfolio["folds"][0]["models"].values())
     scores = parallel_map(
         partial(_blend, table, portfolio["weights"], objective), portfolio["folds"]
     )
@@ -40,7 +42,11 @@ def _blend(
 
 
 def raw_scores(model: Frozen, features: Features, objective: Objective) -> np.ndarray:
-    """A row for each row and a column for each of the objective's outputs."""
+    """A row for each row and a column for each of the objective's outputs.
+
+    Training is in single precision and this in double, so that a row's score does not depend on
+    the rows beside it.
+    """
     match model["kind"]:
         case "lightgbm":
             scores = _lightgbm(model, features.trees)
@@ -49,10 +55,12 @@ def raw_scores(model: Frozen, features: Features, objective: Objective) -> np.nd
         case "forest":
             scores = objective.scores(forest_mean(model, features.trees), model["floor"])
         case "kernel":
-            similarities = laplace_kernel(features.dense * model["scale"], model["landmarks"])
+            similarities = laplace_kernel(
+                features.dense * model["scale"].astype(float), model["landmarks"]
+            )
             scores = similarities @ model["weights"]
         case _:
-            inputs = getattr(features, model["view"])
+            inputs = getattr(features, model["view"]).astype(float)
             scores = activations(inputs, model["weights"], model["biases"])[-1]
     return scores.reshape(len(features.trees), -1) + model["offset"]
 

@@ -74,7 +74,8 @@ class Fold:
         features, target = self.sample(min(5000, len(self.dense_sample[1])))
         size = {"max_leaf_nodes": 40, "min_samples_leaf": 5, "max_features": 0.4}
         trees = ExtraTreesRegressor(20, random_state=self.seed, **size)
-        gains = trees.fit(features.dense, _squeezed(target)).feature_importances_ + 1e-9
+        trees.fit(features.dense, _squeezed(target))
+        gains = np.sum([tree.feature_importances_ for tree in trees], axis=0) + 1e-9
         return (gains / gains.sum()).astype(np.float32)
 
 
@@ -192,7 +193,7 @@ def forest(fold: Fold, trees: int = 60) -> Iterator[Step]:
             "offset": 0.0,
         }
 
-    for more in _growing(5, trees):
+    for more in _growing(15, trees):
         for _ in range(more):
             tree = ExtraTreeRegressor(
                 min_samples_leaf=leaf, max_features=share, random_state=fold.seed + len(grown)

@@ -26,7 +26,7 @@ MEMBERS = {
     ),
     "additive": Member(partial(learners.linear, view="additive")),
     "network": Member(learners.network, patience=2),
-    "forest": Member(learners.forest, patience=3),
+    "forest": Member(learners.forest, patience=2),
     "kernel": Member(learners.kernel, max_cells=3e6),
     "catboost": Member(partial(learners.catboost, speed=1.5, depth=6)),
     "lightgbm_deep": _lightgbm(

@@ -1,0 +1,73 @@
+from types import SimpleNamespace
+
+import pytest
+from table_support import one_thread  # noqa: F401
+
+from cmi_utils.any_table import evaluation, exhibits
+from cmi_utils.any_table.dataset import read_dataset
+from cmi_utils.any_table.decision import fit_decision
+from cmi_utils.any_table.predict import predictions
+from cmi_utils.any_table.recipes import build_pipeline
+from cmi_utils.any_table.sample import made_up_table
+from cmi_utils.any_table.store import save_model
+from cmi_utils.any_table.training import column_importance, cross_validate
+from cmi_utils.config import merge
+from cmi_utils.stages import TABLE
+
+SMALL = {
+    "folds": 2,
+    "auto": {"members": ["lightgbm", "additive"]},
+    "soft_vote": {"trees": 10, "rounds": 20},
+    "multilayer_stack": {"candidates": ["logistic", "decision_tree", "qda"], "select": False},
+    "signal_stack": {"first_level": ["knn", "logistic"], "stages": [{"n_estimators": [10, 20]}]},
+}
+
+
+@pytest.fixture
+def table():
+    return made_up_table(300)
+
+
+@pytest.fixture
+def read(tmp_path):
+    """Save the tables, and read them as `cmi table` would."""
+
+    def read(train, test=None, recipe="auto", **settings):
+        files = {}
+        for name, rows in {"train": train, "test": test}.items():
+            if rows is not None:
+                rows.to_csv(files.setdefault(name, tmp_path / f"{name}.csv"), index=False)
+        parameters = TABLE.resolve(recipe, merge(SMALL, {"target": "left", **files, **settings}))
+        return SimpleNamespace(data=read_dataset(parameters), parameters=parameters, **files)
+
+    return read
+
+
+@pytest.fixture
+def run(read, tmp_path):
+    """The notebook's steps without a kernel, with small models."""
+
+    def run(*arguments, **settings):
+        done = read(*arguments, **settings)
+        data, parameters = done.data, done.parameters
+        trained = cross_validate(build_pipeline(parameters, data.target.task), data, parameters)
+        done.trained, done.folder = trained, tmp_path / "run"
+        done.notices = " ".join(data.notices + exhibits.training_notices(trained, data, parameters))
+        done.oof = evaluation.out_of_fold_table(trained, data, parameters)
+        scores = evaluation.score_table(done.oof, trained, data)
+        done.metrics = evaluation.summary_metrics(done.oof, scores, trained, data, 0)
+        decision = fit_decision(trained.oof, data.y[trained.rows], data.target)
+        shown = [
+            *exhibits.decision_exhibits(done.oof, decision, trained, data),
+            *exhibits.model_exhibits(trained, data),
+        ]
+        importance = column_importance(trained, data, 0)
+        save_model(done.folder / "model", trained, decision, importance, data, parameters)
+        if data.test:
+            outputs, wanted = trained.outputs(data.test.features), parameters.wanted_count
+            done.predictions = predictions(outputs, data.test, decision, data.target, wanted)
+            shown += exhibits.drift_exhibits(trained, data.inputs, data.test.features)
+        done.exhibits = {exhibit.name: exhibit.content for exhibit in shown}
+        return done
+
+    return run
