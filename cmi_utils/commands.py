@@ -22,10 +22,11 @@ def run(
 
     if first and last and first > last:
         raise InputError(f"--from {first} lies after --until {last}.")
+    chosen = recipe or workspace.own_recipe()
     overrides = _overrides(settings, data=data)
-    prepared = prepare_run(COMPETITION, out, recipe, overrides, resume=bool(first))
-    if not recipe and not first and workspace.own_recipe():
-        print(f"Recipe: {workspace.own_recipe()}")
+    prepared = prepare_run(COMPETITION, out, chosen, overrides, resume=bool(first))
+    if chosen != recipe:
+        print(f"Recipe: {chosen}")
     runner.execute(prepared, first, last)
 
 

@@ -79,7 +79,9 @@ def _shareable_parameters(run: Run) -> dict[str, str]:
 
 def _content(path: Path) -> dict[str, Any]:
     if path.suffix == ".png":
-        return {"picture": base64.b64encode(path.read_bytes()).decode(), "rows": None}
+        picture = path.read_bytes()
+        pixels = int.from_bytes(picture[16:20])  # the width, in a PNG's header
+        return {"picture": base64.b64encode(picture).decode(), "width": pixels // 2}
     with path.open(encoding="utf-8", newline="") as file:
         header, *rows = csv.reader(file)
     if header[-1] == "data":  # the mark of made-up data, which the page's banner replaces

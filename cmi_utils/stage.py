@@ -79,6 +79,8 @@ class Stage:
         self._draft = run.folder.new_draft(name)
         self.parameters = self._declared_parameters()
         _record_history()
+        if not is_driven:
+            print(f"Run folder: {self.out} (its parameters are in parameters.json)")
         if self.made_up:
             print(MADE_UP)
 
@@ -96,7 +98,7 @@ class Stage:
 
     def path(self, name: str) -> Path:
         """Where to write a file of this stage."""
-        self._draft.mkdir(exist_ok=True)
+        self._require_draft()
         path = self._draft / _place(self.name, name)
         path.parent.mkdir(parents=True, exist_ok=True)
         return path
@@ -151,6 +153,7 @@ class Stage:
     def finish(self) -> None:
         """Publish the stage's files, all at once."""
         folder, manifest = self._run.folder, self._manifest
+        self._require_draft()
         files = sorted(path for path in self._draft.rglob("*") if path.is_file())
         # In JupyterLab a cell may run again after `finish`, so what it published still counts.
         manifest.files |= {p.relative_to(self._draft).as_posix(): file_digest(p) for p in files}
@@ -161,6 +164,11 @@ class Stage:
             if self._spec == self._run.plan[-1]:
                 folder.mark_finished()
                 write_report(self._run)
+
+    def _require_draft(self) -> None:
+        if not self._draft.exists() and not self._manifest.files:
+            raise InputError(f"Another run has used {self.out} meanwhile. Use Run All.")
+        self._draft.mkdir(exist_ok=True)
 
     def _current_sources(self) -> list[Manifest]:
         plan, folder = self._run.plan, self._run.folder

@@ -80,7 +80,9 @@ def notebook_digest(notebook: Path) -> str:
 
 def imported_names(code: str) -> set[str]:
     """The top-level modules that `code` imports."""
-    statements = re.findall(r"^\s*(?:from\s+(\w+)|import\s+([\w., ]+))", code, re.MULTILINE)
+    statements = re.findall(
+        r"^\s*(?:from\s+(\w+)[\w.]*\s+import\b|import\s+([\w., ]+))", code, re.MULTILINE
+    )
     names = [name for found in statements for name in "".join(found).split(",")]
     return {re.split(r"[ .]", name.strip())[0] for name in names} - {""}
 

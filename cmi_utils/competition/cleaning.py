@@ -62,10 +62,16 @@ def count_implausible(table: pd.DataFrame) -> pd.DataFrame:
         low, high, clip = PLAUSIBLE.get(name, Plausible())
         values = table[name]
         rows[name] = {
-            "plausible": f"{'above 0' if low == ABOVE_ZERO else format(low, 'g')} to {high:g}",
+            "plausible": _describe(low, high),
             "too low": ((values < low) | (values == -inf)).sum(),
             "too high": ((values > high) | (values == inf)).sum(),
             "treatment": "clipped" if clip else "set to missing",
         }
     counts = pd.DataFrame.from_dict(rows, orient="index").rename_axis("column")
     return counts[counts["too low"] + counts["too high"] > 0]
+
+
+def _describe(low: float, high: float) -> str:
+    lower = [] if low == -inf else ["above 0" if low == ABOVE_ZERO else f"from {low:g}"]
+    upper = [] if high == inf else [f"up to {high:g}"]
+    return ", ".join(lower + upper) or "finite"

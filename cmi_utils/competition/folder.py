@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cmi_utils.actigraphy.recordings import find_recordings
-from cmi_utils.cache import cache_folder, digest, environment_digest, file_stamp
+from cmi_utils.cache import PACKAGE, cache_folder, digest, file_digest, file_stamp
 from cmi_utils.errors import InputError, some
 from cmi_utils.limits import MAX_ARCHIVE_BYTES, check_limit
 
@@ -46,7 +46,8 @@ def default_data(project: Path) -> Path | None:
 def open_folder(data: Path | None) -> DataFolder:
     """With no `data`, the sample. A folder that is missing or incomplete is an error."""
     if data is None:
-        data = _made_once(cache_folder("made-up-sample") / environment_digest(), _write_sample)
+        generators = digest([file_digest(path) for path in sorted(PACKAGE.glob("*/sample.py"))])
+        data = _made_once(cache_folder("made-up-sample") / generators, _write_sample)
     if not data.exists():
         raise InputError(f"There is no data folder {data}.")
     if data.is_file():

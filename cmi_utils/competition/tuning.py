@@ -112,6 +112,8 @@ def describe_gains(table: pd.DataFrame, metric: str) -> list[str]:
     return [
         f"Tuning {name}: {metric} {row['apparent gain']:+.4f} after {row['trials']:.0f} trials, "
         f"of which {row['selection']:+.4f} is selection on the same folds."
+        if row["apparent gain"] > 0
+        else f"Tuning {name}: none of {row['trials']:.0f} trials beat the recipe's settings."
         for name, row in table.iterrows()
     ]
 
@@ -159,7 +161,9 @@ def _tune(
             if scores and trial.should_prune():
                 raise optuna.TrialPruned
             scores += parallel_map(score, [(name, candidate, fold) for fold in batch])
-            trial.report(float(np.mean(scores)), len(scores))
+            # Folds differ in difficulty, so the score so far is the lead over the recipe's on them.
+            lead = np.mean(scores) - baseline[: len(scores)].mean()
+            trial.report(float(baseline.mean() + lead), len(scores))
         trial.set_user_attr("folds", scores)
         trial.set_user_attr("settings", settings)
         return float(np.mean(scores))
