@@ -62,7 +62,7 @@ def interfaces(home, options):
         show("`cmi run` again, unchanged", cmi(*run, out, cache=cache))
         show(
             "`cmi run`, new folder, other cuts",
-            cmi(*run, f"{out}b", "--set=ensemble.cuts=shares", cache=cache),
+            cmi(*run, f"{out}b", "--set=ensemble.cuts=stretch", cache=cache),
         )
         show(
             "`cmi run`, tuning 5 trials a model",
@@ -169,7 +169,7 @@ def competition(home, options):
     show("then again, unchanged", run("default", cache=home / "cache"))
     show(
         "then a new folder with other cuts",
-        run("other", "--set=ensemble.cuts=shares", cache=home / "cache"),
+        run("other", "--set=ensemble.cuts=stretch", cache=home / "cache"),
     )
     new = (options.full / "test.csv", "--series", options.full / "series_test.parquet")
     show("then `cmi predict`", measure(*CMI, "predict", "default", *new, "--out=p.csv", cwd=home))

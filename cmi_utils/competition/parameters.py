@@ -83,10 +83,10 @@ class Ensemble(Strict):
     weights: dict[str, Annotated[float, Field(ge=0)]] = Field(
         {}, description="By model, for `blend` and `average`. A model not listed has weight 1."
     )
-    cuts: Literal["stretch", "shares", "search"] = Field(
-        "stretch", description="Stretch and round, match the class shares, or search for kappa."
+    cuts: Literal["shares", "stretch", "search"] = Field(
+        "shares", description="Match the class shares, stretch and round, or search for kappa."
     )
-    stretch: float = Field(1.1, gt=0, le=3, description="Spread of the scores over the classes'.")
+    stretch: float = Field(1.1, gt=0, le=3, description="Factor for `cuts: stretch`.")
     actigraphy: bool = Field(True, description="Add a shrunken correction from the recordings.")
     correction_features: list[str] = Field([], description="Further features for that correction.")
 

@@ -60,7 +60,7 @@ def test_unchanged_rerun_executes_nothing(rerun):
 
 def test_a_parameter_reruns_only_what_depends_on_it(rerun, finished, tmp_path):
     (tmp_path / "run" / "figures" / "mine.png").write_text("mine")
-    assert executed_stages(rerun("--set", "ensemble.cuts=shares")) == ["07", "08"]
+    assert executed_stages(rerun("--set", "ensemble.cuts=stretch")) == ["07", "08"]
     previous = (tmp_path / "run" / "submission.previous.csv").read_text()
     assert previous == (finished / "submission.csv").read_text()
     assert (tmp_path / "run" / "figures" / "mine.png").read_text() == "mine"
