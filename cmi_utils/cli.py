@@ -1,6 +1,7 @@
 """The `cmi` command. Each command imports what it needs, so `--help` answers at once."""
 
 import argparse
+import gc
 import signal
 import sys
 from pathlib import Path
@@ -13,6 +14,7 @@ from cmi_utils.errors import InputError, NotebookError
 def main(arguments: list[str] | None = None) -> int:
     options = vars(build_parser().parse_args(arguments))
     command = options.pop("command")
+    gc.set_threshold(50_000)  # the default has every import search the objects of those before
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         command(**options)

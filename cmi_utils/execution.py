@@ -18,9 +18,9 @@ from jupyter_core.utils import run_sync
 from cmi_utils.errors import InputError, NotebookError
 from cmi_utils.files import atomic
 
-# These load while the command itself is still importing papermill. Freezing them spares the
-# garbage collector their objects at every reset.
-WARM_UP = "import cmi_utils.stage; __import__('gc').freeze()"
+# The libraries load while the command is still importing papermill. Freezing their objects spares
+# the garbage collector a search through them at every reset.
+WARM_UP = "import gc; gc.set_threshold(50_000); import cmi_utils.stage; gc.freeze()"
 
 
 class Kernel:
