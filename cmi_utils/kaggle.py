@@ -9,8 +9,9 @@ from cmi_utils.cache import PACKAGE
 from cmi_utils.competition.folder import SLUG
 from cmi_utils.config import validate
 from cmi_utils.errors import InputError
+from cmi_utils.report import write_report
 from cmi_utils.stages import COMPETITION
-from cmi_utils.start import DRIVER_VARIABLE, begin_run
+from cmi_utils.start import DRIVER_VARIABLE, begin_run, driven_run
 
 MOUNTS = (Path("/kaggle/input", SLUG), Path("/kaggle/input/competitions", SLUG))
 RUN_FOLDER = Path("run")
@@ -31,6 +32,9 @@ def start(notebooks: list[str], settings: dict[str, Any]) -> None:
 
 def finish() -> None:
     shutil.copyfile(RUN_FOLDER / "submission.csv", "submission.csv")
+    if run := driven_run():
+        run.folder.mark_finished()
+        write_report(run)
     print(f"Wrote submission.csv. The report and all other files are in {RUN_FOLDER}/.")
 
 

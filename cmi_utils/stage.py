@@ -161,7 +161,7 @@ class Stage:
         manifest.seconds = time.time() - self._opened
         with nullcontext() if self._is_driven else folder.lock():
             folder.publish(self._draft, manifest)
-            if self._spec == self._run.plan[-1]:
+            if self._spec == self._run.plan[-1] and not self._is_driven:
                 folder.mark_finished()
                 write_report(self._run)
 

@@ -110,6 +110,7 @@ def test_numbers_survive_any_locale(tmp_path_factory, values, locale):
         ("a,b\n", "has no rows"),
         ("a,a\n1,2\n", "more than one column called a"),
         ("a,b,c\n1,2,3\n4,5,6\n7,8", "data row 3.*2 cells"),
+        ('a,b\n1,x\n2,"y\n3,z\n', "data row 2: a quotation mark is never closed"),
         ("a;b\n1,234;x\n5,678;y\n", "'a', data row 1: '1,234' may have a decimal or a thousands"),
         ("a;b\n1.5;x\n2,5;y\n", "'2,5' has a decimal comma among decimal points"),
         ("a,b\n" + "1,x\n" * 20 + "tall,x\n", "'a', data row 21: 'tall' is not a number"),

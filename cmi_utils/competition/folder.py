@@ -34,7 +34,7 @@ class DataFolder:
 
     def recording_files(self) -> list[Path]:
         found = [files for part in PARTS for files in self.recordings(part).values()]
-        return [file for files in found for file in files]
+        return [file for files in found for file in files if file.exists()]
 
 
 def default_data(project: Path) -> Path | None:

@@ -67,13 +67,17 @@ def predict_cohort(run: Path, table: Path, series: Path | None) -> Prediction:
     measures = stack(part_of(stored["measures"], "train"), recorded)
     with _own_modules(model / "modules"):
         code = (model / "features.py").read_text("utf-8")
-        features = _features(code, stack(known, new), parameters, stored["features"])
+        features, unstable = _features(code, stack(known, new), parameters, stored["features"])
         scores, raw, is_faithful = _refit(parameters, features, measures, stored)
     wrist = correction_inputs(measures, features, parameters.ensemble)
     combiner = Combiner(parameters.ensemble).fit(stored["oof"], labels, part_of(wrist, "train"))
     rows = prediction_table(combiner.predict(scores, part_of(wrist, "test")))
     rows["imputed_share"] = imputed_share(raw, stored["importances"], part_of(features, "train"))
     rows["mostly_imputed"] = rows["imputed_share"] > 0.5
+    if unstable:
+        notices.append(
+            f"Feature {some(unstable)} depends on more than its own row, and has shifted."
+        )
     if not is_faithful:
         notices.append(
             "The refitted models differ a little from the run's on its own test rows: library "
@@ -126,14 +130,17 @@ def _measure(
 
 def _features(
     code: str, participants: pd.DataFrame, parameters: Parameters, stored: pd.DataFrame
-) -> pd.DataFrame:
+) -> tuple[pd.DataFrame, list[str]]:
+    """The training and the new rows' features, and those that came out differently this time."""
     replayed = replay_features(code, participants, parameters)
     if lacking := [name for name in stored if name not in replayed]:
         raise InputError(
             f"Feature {some(lacking)} was built from the run's own files or labels, so new rows "
             "cannot get it. Build it from `table` alone."
         )
-    return stack(part_of(stored, "train"), part_of(replayed, "test")[stored.columns])
+    train, again = part_of(stored, "train"), part_of(replayed, "train")
+    unstable = [name for name in train if not np.allclose(train[name], again[name], equal_nan=True)]
+    return stack(train, part_of(replayed, "test")[stored.columns]), unstable
 
 
 def _refit(

@@ -58,8 +58,10 @@ def measure_participants(
 
 def example_recording(folder: DataFolder) -> pd.DataFrame | None:
     """A training recording to draw: one of the larger, since small ones are mostly gaps."""
-    recordings = folder.recordings("train").values()
-    by_size = sorted(recordings, key=lambda parts: sum(part.stat().st_size for part in parts))
+    recordings = filter(None, folder.recordings("train").values())
+    by_size = sorted(
+        recordings, key=lambda parts: sum(p.stat().st_size for p in parts if p.exists())
+    )
     return read_recording(by_size[len(by_size) * 9 // 10]) if by_size else None
 
 

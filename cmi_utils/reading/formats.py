@@ -124,6 +124,8 @@ def _split(text: str, path: Path) -> pa.Table:
             f"{path}, data row {row.number} ({row.text[:30]!r}…): {row.actual_columns} cells "
             f"where the table has {width} columns."
         ) from None
+    if len(cells) and cells.column(width - 1)[-1].as_py().endswith("\n"):
+        raise InputError(f"{path}, data row {len(cells)}: a quotation mark is never closed.")
     check_limit(len(cells), MAX_ROWS, "rows", path)
     return cells.rename_columns((header + [""] * width)[:width])
 

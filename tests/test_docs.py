@@ -1,0 +1,82 @@
+"""The manual's commands run, its links lead somewhere, and its lists are complete."""
+
+import json
+import os
+import re
+import shutil
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+import yaml
+from support import ROOT, copy, execute
+
+from cmi_utils.competition.parameters import (
+    MODEL_KINDS,
+    Ensemble,
+    ModelSpec,
+    Parameters,
+    Preparation,
+)
+from cmi_utils.stages import COMPETITION
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+# Set-up is the CI script's job, and benchmarks need a quiet machine.
+NOT_RUN = re.compile(r"^(make|pip|conda|python benchmarks)\b.*$", re.MULTILINE)
+
+
+def script_of(page):
+    blocks = re.findall(
+        r"^```(sh|python)\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE
+    )
+    return "".join(
+        NOT_RUN.sub("", code.replace("\\\n", ""))
+        if kind == "sh"
+        else f"python <<'END'\n{code}END\n"
+        for kind, code in blocks
+    ).strip()
+
+
+@pytest.mark.parametrize("page", filter(script_of, PAGES), ids=lambda page: page.name)
+def test_commands_run(page, sample, tmp_path):
+    copy(ROOT / "notebooks", tmp_path / "notebooks")
+    data = copy(sample, tmp_path / "data")
+    copy(next(data.glob("series_train.parquet/*")), data / "series_train.parquet" / "id=0123abcd")
+    for name in ("train.csv", "test.csv"):
+        shutil.copy(data / name, tmp_path)
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    execute("bash", "-euc", script_of(page), cwd=tmp_path, env={"PATH": path})
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        linked = page.parent / (target or page.name)
+        assert linked.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", linked.read_text("utf-8").lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in headings]
+
+
+def test_every_parameter_and_kind_is_documented(tmp_path):
+    page = (ROOT / "docs" / "parameters.md").read_text("utf-8")
+    models = (Parameters, Preparation, ModelSpec, Ensemble)
+    for name in [*MODEL_KINDS, *(name for model in models for name in model.model_fields)]:
+        assert re.search(rf"[`.]{name}[`.]", page), name
+    (tmp_path / "example.yaml").write_text(page.split("```")[1].removeprefix("yaml"))
+    assert "xgboost" in COMPETITION.resolve(tmp_path / "example.yaml", {}).models
+
+
+def test_conda_environment_matches_the_package():
+    required = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    listed = yaml.safe_load((ROOT / "environment.yml").read_text())["dependencies"]
+    conda = {re.sub(r"^py-|-base| cpu\*| ", "", line) for line in listed if isinstance(line, str)}
+    assert {line.partition(";")[0].replace("-cpu", "") for line in required} <= conda
+
+
+@pytest.mark.parametrize(
+    "path", sorted(ROOT.glob("notebooks/**/[!.]*.ipynb")), ids=lambda p: p.name
+)
+def test_notebooks_are_committed_without_outputs(path):
+    assert not any(cell.get("outputs") for cell in json.loads(path.read_bytes())["cells"])
