@@ -38,7 +38,7 @@ def script_of(page):
     ).strip()
 
 
-@pytest.mark.parametrize("page", filter(script_of, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*filter(script_of, PAGES)], ids=lambda page: page.name)
 def test_commands_run(page, sample, tmp_path):
     copy(ROOT / "notebooks", tmp_path / "notebooks")
     data = copy(sample, tmp_path / "data")
