@@ -28,8 +28,8 @@ dependencies:
   - scipy>=1.13
   - threadpoolctl>=3.5
   - tqdm>=4.66
-  - py-xgboost >=3.2 cpu*
   - jupyterlab>=4
   - pip
   - pip:
+      # This also brings XGBoost, which pip would otherwise install over conda's.
       - --editable .
