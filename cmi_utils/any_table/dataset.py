@@ -123,7 +123,7 @@ def new_rows(
         ids = _ids(
             table[find_column(table, id_column, source)].rename(id_column), parameters, source
         )
-    notices = []
+    notices: list[str] = []
     if parameters.method == "signal_stack":
         features, notices = _readings(table, training, parameters, source)
     else:
@@ -165,7 +165,8 @@ def _decide_columns(
         columns.loc[~is_number & (columns["use"] == USED), "use"] = "dropped: not a reading"
         columns.loc[is_number & (columns["use"] == "dropped: constant"), "use"] = USED
     in_rules = [name for rule in parameters.rules for name in columns_read(rule)]
-    columns.loc[columns.index.isin(in_rules), "use"] = USED
+    kept = [find_column(features, name, source) for name in parameters.keep]
+    columns.loc[columns.index.isin(in_rules + kept), "use"] = USED
     if not (columns["use"] == USED).any():
         reasons = some(columns["use"].str.removeprefix("dropped: ").unique())
         raise InputError(f"{source} has no column left to learn from: each is {reasons}.")

@@ -39,7 +39,7 @@ def training_notices(trained: Trained, data: Dataset, parameters: TableParameter
     if len(trained.rows) < rows:
         notices.append(
             f"The model uses a random {len(trained.rows):,} of the {rows:,} rows, and only those "
-            "are scored. More `seconds`, or a higher `max_rows`, lets it use more."
+            "are scored. See the parameters seconds and max_rows."
         )
     elif rows > (parameters.max_rows or rows):
         notices.append(f"Each fit trains on a random {parameters.max_rows:,} rows (see max_rows).")
@@ -119,7 +119,7 @@ def decision_exhibits(
     if decision.threshold is not None:
         caption = (
             f"The vertical line marks the best {threshold_metric(target)}. It decides new rows, "
-            "unless `wanted_count` is set."
+            "unless wanted_count is set."
         )
         figure = plots.plot_threshold(oof, target, decision)
         yield Exhibit(figure, "threshold", "The threshold", caption)

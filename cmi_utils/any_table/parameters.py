@@ -56,7 +56,7 @@ class MultilayerStack(Strict):
     candidates: list[Classifier] = Field(
         list(CLASSIFIERS),
         min_length=1,
-        description="The models to screen.",  # type: ignore[arg-type]
+        description="The models to screen.",
     )
     min_f1: float = Field(0.3, ge=0, le=1, description="The F1 that a candidate must reach.")
     max_correlation: float = Field(
@@ -110,6 +110,7 @@ class TableParameters(BaseParameters):
     id: str | None = Field(None, description="The column that names each row.")
     group: str | None = Field(None, description="Rows that share this column's value share a fold.")
     drop: Texts = Field([], description="Columns that no model may see.")
+    keep: Texts = Field([], description="Columns to use although they look like ids.")
     task: Task | None = Field(None, description="The kind of target. Unset: guessed.")
     metric: Metric | None = Field(None, description="The headline score. Unset: by the task.")
     positive: Text | None = Field(

@@ -96,7 +96,7 @@ def plot_confusion(oof: pd.DataFrame, target: Target) -> Figure:
     names += ["(others)"] * (len(names) < len(target.classes))
     counts = np.zeros((len(names), len(names)))
     np.add.at(counts, (truth, predicted), 1)
-    figure, axes = style.new_figure(size=(3.4 + 0.35 * len(names), 1.8 + 0.3 * len(names)))
+    figure, axes = style.new_figure(size=(7, 1.4 + 0.3 * len(names)))
     labels = [_short(name) for name in names]
     style.heatmap(axes, pd.DataFrame(counts, labels, labels), ",.0f", vmin=0)
     axes.set(xlabel="predicted", ylabel="true")
@@ -174,7 +174,8 @@ def plot_drift(train: pd.DataFrame, new: pd.DataFrame, drift: pd.DataFrame) -> F
         for part, label, fill in zip(parts, ("training", "new"), (True, False), strict=True):
             shares = np.histogram(part.clip(edges[0], edges[-1]), edges)[0] / max(len(part), 1)
             axes.stairs(shares, edges, fill=fill, alpha=0.4 if fill else 1, label=label)
-        axes.set(title=_short(name, 20), yticks=[])
+        axes.set_title(_short(name, 20), size=8)
+        axes.set_yticks([])
     if names:
         panels[0, 0].legend(fontsize=7)
     return figure

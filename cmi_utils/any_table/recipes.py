@@ -38,12 +38,13 @@ def build_pipeline(parameters: TableParameters, task: str) -> Pipeline:
 def named_models(parameters: TableParameters) -> list[Any]:
     """The models from `tabular.names` that the method may train."""
     stack, blend = parameters.multilayer_stack, parameters.blend
-    return {
+    by_method: dict[str, list[Any]] = {
         "soft_vote": ["xgboost"],
         "multilayer_stack": [*chain(*stack.layers)] if stack.layers else stack.candidates,
         "blend": [*blend.base_models, blend.final_model],
         "signal_stack": parameters.signal_stack.first_level,
-    }.get(parameters.method, [])
+    }
+    return by_method.get(parameters.method, [])
 
 
 def freeze(parameters: TableParameters, fitted: Pipeline) -> TableParameters:

@@ -31,7 +31,7 @@ def weighted_scorer(oof: pd.DataFrame, metric: str) -> Weighted:
     """
     names = [name for name in oof.columns if name.startswith("p_")]
     if not names:
-        return _error_scorer(*(oof[n].to_numpy(float) for n in ("truth", "predicted")), metric)
+        return _error_scorer(oof["truth"].to_numpy(float), oof["predicted"].to_numpy(float), metric)
     truth, predicted = (class_codes(oof, column) for column in ("truth", "predicted"))
     probabilities, count = oof[names].to_numpy(float), len(names)
     if metric == "log_loss":
@@ -49,7 +49,9 @@ def class_codes(oof: pd.DataFrame, column: str) -> np.ndarray:
     """Labels as positions among the `p_<class>` columns, also where a CSV escaped them."""
     classes = [name[2:] for name in oof.columns if name.startswith("p_")]
     codes = {FORMULA.sub("'", label): n for n, label in enumerate(classes)}
-    return oof[column].map(codes | {label: n for n, label in enumerate(classes)}).to_numpy(int)
+    codes |= {label: n for n, label in enumerate(classes)}
+    positions, labels = pd.factorize(oof[column])
+    return np.array([codes[label] for label in labels])[positions]
 
 
 def confusion_score(counts: np.ndarray, metric: str) -> float:

@@ -48,7 +48,8 @@ def guess_target(
     """The target for a column without gaps, and a sentence that says what was guessed."""
     name, is_number = str(column.name), pd.api.types.is_numeric_dtype(column)
     place = f"{source}, column {name!r}"
-    counts = _labels(column).value_counts()
+    is_quantity = is_number and column.nunique() > MAX_CLASSES  # too many to be worth spelling
+    counts = (column if is_quantity else _labels(column)).value_counts()
     if len(counts) < 2:
         raise InputError(
             f"{place}: every labelled row is {counts.index[0]}. That is a single class."
@@ -172,8 +173,8 @@ def _ordered(
         if sorted(order) != sorted(classes):
             raise InputError(f"order must name each class once: {some(classes, 10)}.")
         return order
-    if order := classes if is_number else _known_scale(classes):
-        return order
+    if natural := classes if is_number else _known_scale(classes):
+        return natural
     raise InputError(
         f"{place}: the order of {some(classes)} is unknown. Give it as --set 'order=[A, B, C]'."
     )

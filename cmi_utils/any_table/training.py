@@ -23,8 +23,9 @@ DEFAULT_FOLDS = 5
 BATCH_ROWS = 20_000
 SHUFFLED_COLUMNS = 60
 SHUFFLED_ROWS = 8000
-# Scoring, plots and the report take about as long as starting up and reading did.
-MIN_CLOSING_SECONDS, CLOSING_FACTOR = 5.0, 1.6
+# Scoring, plots and the report take up to twice as long as starting up and reading did, so this
+# reserve grows on a busy machine and with a large table.
+MIN_CLOSING_SECONDS, CLOSING_FACTOR = 5.0, 2.0
 
 
 @dataclass
@@ -118,7 +119,7 @@ def _train_portfolio(
     test_rows = len(data.test.features) if data.test else 0
     model.set_params(
         seconds=max(parameters.seconds - spent - closing, 0.0),
-        rows_ahead=test_rows + SHUFFLED_ROWS // 2,
+        rows_ahead=test_rows + SHUFFLED_ROWS // 4,
     ).fit(X.iloc[rows], data.y[rows], take(data.groups, rows))
     two_folds = model.frozen_ | {"folds": model.frozen_["folds"][:2]}
     outputs, quick = (partial(frozen_outputs, rules, each) for each in (model.frozen_, two_folds))

@@ -44,7 +44,7 @@ def lightgbm_classifier(seed: int | None, **settings: Any) -> Any:
     """LightGBM in a pipeline that numbers the columns, since it refuses some names."""
     from lightgbm import LGBMClassifier
 
-    fixed = {"verbose": -1, "n_jobs": thread_budget(), "force_col_wise": True}
+    fixed: dict[str, Any] = {"verbose": -1, "n_jobs": thread_budget(), "force_col_wise": True}
     booster = LGBMClassifier(random_state=seed, **fixed, **settings)
     return make_pipeline(FunctionTransformer(_numbered), booster)
 
@@ -96,7 +96,8 @@ def _steps(name: str, rows: int, seed: int | None) -> Sequence[Any]:
                 MLPClassifier((32,), learning_rate_init=0.01, random_state=seed, **stopping),
             ]
         case "logistic":
-            return [scale, LogisticRegression(max_iter=1000, tol=1e-3)]
+            # The default solver makes scikit-learn 1.6 warn under recent SciPy.
+            return [scale, LogisticRegression(solver="newton-cg", tol=1e-3)]
         case "sgd":
             return [scale, SGDClassifier("log_loss", alpha=0.01, random_state=seed)]
         case "lda":

@@ -21,7 +21,7 @@ Classifier = Literal[
     "qda",
     "naive_bayes",
 ]
-CLASSIFIERS: tuple[str, ...] = get_args(Classifier)
+CLASSIFIERS: tuple[Classifier, ...] = get_args(Classifier)
 # These cost too much on a large table, so they train on a subsample of this many rows.
 ROW_LIMITS = {"svm": 2000, "knn": 5000}
 SEARCH_ROWS = 3000  # for a grid search
@@ -29,14 +29,15 @@ SEARCH_ROWS = 3000  # for a grid search
 Member = Literal[
     "lightgbm",
     "additive",
+    "linear",
     "network",
     "forest",
     "kernel",
-    "catboost",
     "lightgbm_deep",
+    "lightgbm_deeper",
+    "catboost",
     "lightgbm_shallow",
     "lightgbm_random",
-    "linear",
 ]
 
 

@@ -81,7 +81,7 @@ class TukeyFilter(_Sampler):
 
 
 class AdaptiveSMOTE(_Sampler):
-    """SMOTE-NC on mixed tables, SMOTE on numbers and SMOTE-N on categories, whatever the classes.
+    """SMOTE-NC, or SMOTE where no column holds categories, on any columns and any classes.
 
     A class with fewer rows than `ratio` times the largest grows to that size, but at most
     `max_growth`-fold. `k_neighbors` shrinks to fit the smallest class, and a class of one row is
@@ -105,7 +105,7 @@ class AdaptiveSMOTE(_Sampler):
 
     def resample(self, X: Any, y: np.ndarray, nominal: np.ndarray) -> tuple[Any, np.ndarray]:
         """Like `fit_resample`, with a mask that says which columns are categories."""
-        from imblearn.over_sampling import SMOTE, SMOTEN, SMOTENC
+        from imblearn.over_sampling import SMOTE, SMOTENC
 
         classes, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
         goals = np.minimum(int(self.ratio * counts.max()), self.max_growth * counts)
@@ -119,14 +119,18 @@ class AdaptiveSMOTE(_Sampler):
             "random_state": self.random_state,
         }
         matrix = np.asarray(X, float)
-        if nominal.all():
-            grown, codes = SMOTEN(**options).fit_resample(matrix, codes)
-        else:
-            scaler = StandardScaler().fit(matrix)
-            centre, scale = np.where(nominal, 0, scaler.mean_), np.where(nominal, 1, scaler.scale_)
-            smote = SMOTENC(nominal.tolist(), **options) if nominal.any() else SMOTE(**options)
-            scaled, codes = smote.fit_resample((matrix - centre) / scale, codes)
-            grown = np.vstack([matrix, scaled[len(matrix) :] * scale + centre])
+        scaler = StandardScaler().fit(matrix)
+        centre, scale = np.where(nominal, 0, scaler.mean_), np.where(nominal, 1, scaler.scale_)
+        scaled = (matrix - centre) / scale
+        if nominal.all():  # SMOTE-NC needs one number, and a random one only breaks ties
+            scaled = np.c_[scaled, np.random.default_rng(self.random_state).random(len(y))]
+        smote = (
+            SMOTENC(np.flatnonzero(nominal).tolist(), **options)
+            if nominal.any()
+            else SMOTE(**options)
+        )
+        scaled, codes = smote.fit_resample(scaled, codes)
+        grown = np.vstack([matrix, scaled[len(y) :, : len(nominal)] * scale + centre])
         if isinstance(X, pd.DataFrame):
             return pd.DataFrame(grown, columns=X.columns), classes[codes]
         return grown, classes[codes]

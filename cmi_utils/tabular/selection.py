@@ -55,13 +55,13 @@ class FisherStepwiseSelector(SelectorMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        X, y = validate_data(self, X, y, dtype=np.float64, ensure_min_samples=2)
-        check_classification_targets(y)
-        y = np.unique(y, return_inverse=True)[1]
-        scores = fisher_scores(X, y)
+        matrix, labels = validate_data(self, X, y, dtype=np.float64, ensure_min_samples=2)
+        check_classification_targets(labels)
+        codes = np.unique(labels, return_inverse=True)[1]
+        scores = fisher_scores(matrix, codes)
         ranking = np.argsort(-scores, kind="stable")
         in_top = ranking.argsort() < np.ceil(self.top_share * len(scores))
-        votes = self._votes(X, y, groups, ranking[: self.max_columns].tolist())
+        votes = self._votes(matrix, codes, groups, ranking[: self.max_columns].tolist())
         agreed = in_top & (votes.sum(axis=1).to_numpy() >= self.min_votes)
         self.fell_back_ = not agreed.any()
         self.support_ = in_top if self.fell_back_ else agreed
@@ -83,8 +83,8 @@ class FisherStepwiseSelector(SelectorMixin, BaseEstimator):
             model = AnyLabelClassifier(_make_judge(judge, self.random_state))
 
             def auc(chosen: list[int], model: Any = model) -> float:
-                fitted = clone(model).fit(X[np.ix_(train, chosen)], y[train])
-                found = class_probabilities(fitted, X[np.ix_(held, chosen)], y.max() + 1)
+                fitted = clone(model).fit(X[:, chosen][train], y[train])
+                found = class_probabilities(fitted, X[:, chosen][held], y.max() + 1)
                 return _mean_auc(found, y[held])
 
             chosen = stepwise_search(auc, columns, self.tolerance)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import combinations
-from math import comb
+from math import ceil, comb
 from typing import Any, Self
 
 import numpy as np
@@ -152,18 +152,19 @@ class PairwiseComponents(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         self.max_rows = max_rows
 
     def fit(self, X: ArrayLike, y: Any = None) -> Self:
-        X = validate_data(self, X, ensure_min_samples=2)
-        X = X[:: -(-len(X) // self.max_rows)]
-        self._n_features_out = min(self.n_components, len(X), 3 * comb(X.shape[1], 2))
+        matrix = validate_data(self, X, ensure_min_samples=2)
+        rows = matrix[:: ceil(len(matrix) / self.max_rows)]
+        self._n_features_out = min(self.n_components, len(rows), 3 * comb(rows.shape[1], 2))
         pca = PCA(self._n_features_out, svd_solver="randomized", random_state=self.random_state)
         self.pipeline_ = make_pipeline(PairwiseFeatures(), StandardScaler(copy=False), pca)
-        self.pipeline_.set_output(transform="default").fit(X)
+        self.pipeline_.set_output(transform="default").fit(rows)
         return self
 
     def transform(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self)
-        X = validate_data(self, X, reset=False)
-        return np.vstack([self.pipeline_.transform(X[rows]) for rows in gen_batches(len(X), 1000)])
+        matrix = validate_data(self, X, reset=False)
+        batches = gen_batches(len(matrix), 1000)
+        return np.vstack([self.pipeline_.transform(matrix[rows]) for rows in batches])
 
 
 def _finite(readings: np.ndarray) -> np.ndarray:

@@ -76,6 +76,10 @@ def test_ids_in_disguise_and_constants_are_dropped_with_their_reason(read, table
     assert not any("leak" in notice or "repeats" in notice for notice in data.notices)
 
 
+def test_keep_overrides_the_guess_that_a_column_is_an_id(read, table):
+    assert "year" in read(table.assign(year=range(1700, 2000)), keep=["Year"]).data.features
+
+
 def test_a_column_that_gives_the_target_away_is_pointed_out(read, table):
     table["refund"] = np.where(table["left"] == "yes", table["monthly_bill"], 0)
     assert any(notice.startswith("Possible leak: refund ") for notice in read(table).data.notices)

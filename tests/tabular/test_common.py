@@ -20,7 +20,7 @@ TREE = DecisionTreeClassifier(max_depth=4, random_state=0)
 PORTFOLIO = {"members": ["additive", "kernel"], "folds": 2}
 # Each check fits several times, so the costly estimators get few and small models.
 SMALL = {
-    "AnyLabelClassifier": {"estimator": LogisticRegression(max_iter=1000)},
+    "AnyLabelClassifier": {"estimator": LogisticRegression(solver="newton-cg")},
     "FisherStepwiseSelector": {"judges": [TREE], "min_votes": 1, "max_columns": 3},
     "LayeredStackClassifier": {"layers": [["naive_bayes"]], "cv": 2},
     "MultilayerStackClassifier": {"candidates": [TREE], "max_depth": 1, "cv": 2},
@@ -69,7 +69,9 @@ def test_pipeline_and_grid_search(name, binary):
     X, y = binary
     estimator = small(name)
     predicts = is_classifier(estimator) or is_regressor(estimator)
-    steps = [("step", estimator)] + [("model", LogisticRegression(max_iter=1000))] * (not predicts)
+    steps = [("step", estimator)] + [("model", LogisticRegression(solver="newton-cg"))] * (
+        not predicts
+    )
     pipeline = (Pipeline if hasattr(estimator, "fit_resample") else PlainPipeline)(steps)
     search = GridSearchCV(pipeline, {"step": [clone(estimator)]}, cv=2, error_score="raise")
     predicted = search.fit(X, y).predict(X)

@@ -51,8 +51,8 @@ def test_there_are_fifteen_candidates_and_the_costly_ones_take_a_subsample():
 
 
 def test_the_label_wrapper_equals_what_it_wraps(binary):
-    wrapped = tabular.AnyLabelClassifier(LogisticRegression()).fit(*binary)
-    plain = LogisticRegression().fit(*binary)
+    wrapped = tabular.AnyLabelClassifier(LogisticRegression(solver="newton-cg")).fit(*binary)
+    plain = LogisticRegression(solver="newton-cg").fit(*binary)
     np.testing.assert_allclose(wrapped.predict_proba(binary[0]), plain.predict_proba(binary[0]))
 
 

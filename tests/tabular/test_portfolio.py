@@ -25,7 +25,7 @@ def test_recipes_can_name_every_member():
 
 
 @pytest.mark.parametrize(
-    "member", ["lightgbm", "additive", "network", "forest", "kernel", "catboost"]
+    "member", ["lightgbm", "additive", "linear", "network", "forest", "kernel", "catboost"]
 )
 @pytest.mark.parametrize("target", ["left", "plan", "monthly_bill"])
 def test_frozen_models_repeat_the_scores_of_training_and_beat_a_constant(member, target):
@@ -99,14 +99,15 @@ def test_when_time_runs_out_the_first_member_still_predicts(monkeypatch, binary)
         monkeypatch.setattr(module, "time", clock)
     model = PortfolioClassifier(seconds=3, random_state=0).fit(*binary)
     first, *others = model.outcomes_.values()
-    assert (first, set(others)) == ("stopped by the clock", {"skipped: no time"})
+    assert (first, others[0]) == ("stopped by the clock", "skipped: no time")
+    assert model.weights_ == {"lightgbm": 1}
     assert roc_auc_score(binary[1], model.oof_[:, 1]) > 0.8
 
 
 def test_a_table_too_large_for_the_time_is_subsampled():
     X = np.random.default_rng(0).normal(size=(30_000, 3))
     model = PortfolioClassifier(seconds=0.1, members=["additive"]).fit(X, X[:, 0] > 0)
-    assert len(model.rows_) == len(model.oof_) == 6000
+    assert len(model.rows_) == len(model.oof_) == 10_000
 
 
 def test_it_stops_once_the_target_is_solved():

@@ -157,7 +157,9 @@ def test_any_column_may_be_empty_later(gappy):
 def test_tukey_drops_outliers_of_one_column_and_reports_the_true_count():
     X = pd.DataFrame({"length": np.r_[np.linspace(0, 1, 97), 50, 60, -40]})
     y = np.arange(100) % 2
-    pipeline = make_pipeline(TukeyFilter(min_hits=2), LogisticRegression()).fit(X, y)
+    pipeline = make_pipeline(TukeyFilter(min_hits=2), LogisticRegression(solver="newton-cg")).fit(
+        X, y
+    )
     assert pipeline[0].n_dropped_ == 3
     assert len(TukeyFilter().fit_resample(X, y)[0]) == 97
     assert len(pipeline.predict(X)) == 100

@@ -69,9 +69,9 @@ def test_the_gate_learns_its_bounds_and_trains_on_the_rest():
 
 def test_without_a_rule_the_gate_equals_its_model():
     y = np.arange(50) % 2
-    gate = RuleGateClassifier(LogisticRegression()).fit(READINGS, y)
+    gate = RuleGateClassifier(LogisticRegression(solver="newton-cg")).fit(READINGS, y)
     assert gate.bounds_ == []
-    plain = LogisticRegression().fit(READINGS, y)
+    plain = LogisticRegression(solver="newton-cg").fit(READINGS, y)
     np.testing.assert_allclose(gate.predict_proba(READINGS), plain.predict_proba(READINGS))
 
 

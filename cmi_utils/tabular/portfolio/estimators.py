@@ -14,6 +14,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import threadpool_limits
 
+from cmi_utils.errors import InputError
 from cmi_utils.parallel import thread_budget
 from cmi_utils.tabular.columns import as_table
 from cmi_utils.tabular.folds import assign_folds, fold_splits, row_groups, subsample, take
@@ -24,10 +25,11 @@ from cmi_utils.tabular.portfolio.members import MEMBERS
 from cmi_utils.tabular.portfolio.objective import Objective
 from cmi_utils.tabular.portfolio.training import Bag, fit_weights, train_bag
 
-CELLS_PER_SECOND = 600_000
+CELLS_PER_SECOND = 1_000_000
 TEXT_CELL_COST = 5
 MIN_ROWS = 2000
-MIN_BLEND_GAIN = 1e-3
+EARNED_WEIGHT = 0.15
+SCORING_MARGIN = 1.3
 SOLVED = 0.005  # of the loss of knowing nothing
 
 
@@ -86,19 +88,24 @@ class _Portfolio(BaseEstimator):
         objective, bags = folds[0].objective, dict[str, Bag]()
         names = list(self.members or MEMBERS)
         self.outcomes_: dict[str, str] = {}
-        knowing_nothing = objective.losses(folds[0].offset + 0 * target, target).mean()
-        loss, idle_extras = np.inf, 0
+        self.weights_: dict[str, float] = {}
+        solved_loss = SOLVED * objective.losses(folds[0].offset + 0 * target, target).mean()
+        # Scoring a row costs a tree about as much as training on ten of the row's cells.
+        scoring_share = self.rows_ahead / folds[0].rows * min(1, 10 / folds[0].train.trees.shape[1])
+        loss = np.inf
         for position, name in enumerate(names):
             member, left = MEMBERS[name], deadline - time.monotonic()
-            if loss < SOLVED * knowing_nothing or (member.is_extra and idle_extras >= 2):
-                self.outcomes_[name] = "skipped: nothing left to gain"
-                continue
+            earned = sum(self.weights_.get(other, 0) for other in member.builds_on)
+            is_unpromising = member.builds_on and not self.members and earned < EARNED_WEIGHT
             if bags and cells > member.max_cells:
                 self.outcomes_[name] = "skipped: the table is too large"
                 continue
-            share = 1 / min(len(names) - position, max(1, len(folds) / 2))
-            # Scoring a row costs about half of what training on it does.
-            seconds = share * left / (1 + self.rows_ahead / folds[0].rows / 2)
+            if loss < solved_loss or is_unpromising:
+                self.outcomes_[name] = "skipped: nothing left to gain"
+                continue
+            seconds = (
+                left / min(len(names) - position, max(1, len(folds) / 2)) / (1 + scoring_share)
+            )
             abandon_at = deadline - left / 4 if bags else np.inf
             bag = train_bag(
                 member.learner,
@@ -118,21 +125,22 @@ class _Portfolio(BaseEstimator):
             bags[name], deadline = bag, deadline - cost
             self.outcomes_[name] = "stopped by the clock" if bag.ran_out_of_time else "converged"
             scores = np.array([each.scores for each in bags.values()])
-            blend = np.tensordot(fit_weights(scores, target, objective), scores, 1)
-            loss, before = objective.losses(blend, target).mean(), loss
-            if member.is_extra:
-                idle_extras = idle_extras + 1 if loss > before * (1 - MIN_BLEND_GAIN) else 0
+            weights = fit_weights(scores, target, objective)
+            self.weights_ = dict(zip(bags, weights.tolist(), strict=True))
+            loss = objective.losses(np.tensordot(weights, scores, 1), target).mean()
+        if not bags:
+            raise InputError(f"None of the members {names} can learn from these rows.")
         return bags
 
     def _scoring_seconds(self, bag: Bag, folds: list[Fold]) -> float:
         """The time that this bag will need for `rows_ahead` rows, from a trial on some."""
         if not self.rows_ahead:
             return 0.0
-        rows, started = min(self.rows_ahead, 3000), time.monotonic()
+        rows, started = min(self.rows_ahead, 2000), time.monotonic()
         trial = folds[0].train[np.arange(rows) % folds[0].rows]
         raw_scores(bag.models[0], trial, folds[0].objective)
         waves = -(-len(folds) // thread_budget())
-        return (time.monotonic() - started) * waves * self.rows_ahead / rows
+        return SCORING_MARGIN * (time.monotonic() - started) * waves * self.rows_ahead / rows
 
     def _blend(self, bags: dict[str, Bag], folds: list[Fold], target: np.ndarray) -> None:
         objective = folds[0].objective
@@ -141,9 +149,6 @@ class _Portfolio(BaseEstimator):
         for others, own in fold_splits(self.fold_):
             weights = fit_weights(scores[:, others], target[others], objective)
             blend[own] = np.tensordot(weights, scores[:, own], 1)
-        self.weights_ = dict(
-            zip(bags, fit_weights(scores, target, objective).tolist(), strict=True)
-        )
         used = {name: weight for name, weight in self.weights_.items() if weight}
         self.frozen_ = {
             "objective": [objective.kind, objective.outputs],
@@ -220,4 +225,4 @@ def _vector(y: ArrayLike, dtype: Any) -> np.ndarray:
 def _fold_count(rows: int, row_cost: int, seconds: float) -> int:
     """More folds train on more of the rows, and cost more. An even number suits two cores."""
     load = rows * row_cost / max(seconds * CELLS_PER_SECOND, 1)
-    return 8 if load < 0.015 else 6 if load < 0.05 else 4 if load < 0.3 else 2
+    return 8 if load < 0.009 else 6 if load < 0.03 else 4 if load < 0.18 else 2

@@ -176,7 +176,8 @@ def forest(fold: Fold, trees: int = 60) -> Iterator[Step]:
     leaf = 1 + len(target) // 5000
     share = min(0.5, 3 / np.sqrt(matrix.shape[1]))
     grown: list[Any] = []
-    total, floor = 0.0, 0.02 * float(np.min(np.abs(target.mean(axis=0)))) + 0.005
+    total = np.zeros((len(held), fold.objective.outputs))
+    floor = 0.02 * float(np.min(np.abs(target.mean(axis=0)))) + 0.005
 
     def freeze(count: int) -> Frozen:
         chosen = grown[:count]
@@ -203,13 +204,14 @@ def forest(fold: Fold, trees: int = 60) -> Iterator[Step]:
         yield fold.objective.scores(total / len(grown), floor), partial(freeze, len(grown))
 
 
-def linear(fold: Fold, view: str) -> Iterator[Step]:
-    """Logistic or ridge regression, from a strong penalty to a weak one."""
-    features, target = fold.dense_sample
-    inputs, held = getattr(features, view), getattr(fold.held_out, view)
-    for weights, bias in _penalty_path(inputs, target, fold, 300 / 3.0 ** np.arange(9)):
-        model = {"kind": "network", "view": view, "weights": [weights], "biases": [bias]}
-        yield held @ weights + bias, partial(dict, model, offset=0.0)
+def linear(fold: Fold) -> Iterator[Step]:
+    """Logistic or ridge regression whose penalty spares the relevant columns, as a lasso's does."""
+    return _regression(fold, "dense", np.sqrt(fold.relevance * len(fold.relevance))[:, None])
+
+
+def additive(fold: Fold) -> Iterator[Step]:
+    """Logistic or ridge regression in which each number's line may bend."""
+    return _regression(fold, "additive", np.ones((1, 1), np.float32))
 
 
 def kernel(fold: Fold, width: float = 3, landmarks: int = 1000) -> Iterator[Step]:
@@ -273,6 +275,14 @@ def network(
         model = dict(zip(("weights", "biases"), unpack(average.copy()), strict=True))
         scores = activations(held, **model)[-1] + fold.offset
         yield scores, partial(dict, model, kind="network", view="additive", offset=fold.offset)
+
+
+def _regression(fold: Fold, view: str, scale: np.ndarray) -> Iterator[Step]:
+    features, target = fold.dense_sample
+    inputs, held = getattr(features, view) * scale.T, getattr(fold.held_out, view)
+    for scaled, bias in _penalty_path(inputs, target, fold, 300 / 3.0 ** np.arange(9)):
+        model = {"kind": "network", "view": view, "weights": [scaled * scale], "biases": [bias]}
+        yield held @ (scaled * scale) + bias, partial(dict, model, offset=0.0)
 
 
 def _penalty_path(
