@@ -4,11 +4,13 @@
 
 Prints one JSON line for each recipe. Options after `--` go to `cmi table`. With `--predict`,
 `cmi predict` is timed on the same rows from a moved run folder, and its output compared.
+`--peers COMMAND` then runs `COMMAND FOLDER TARGET`, so that other tools are timed side by side.
 """
 
 import argparse
 import json
 import os
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -79,6 +81,7 @@ def main() -> None:
     parser.add_argument("--recipes", nargs="+", default=["auto"])
     parser.add_argument("--predict", action="store_true")
     parser.add_argument("--keep", type=Path, help="a folder in which to keep the runs")
+    parser.add_argument("--peers", type=shlex.split)
     own = sys.argv.index("--") if "--" in sys.argv else len(sys.argv)
     arguments = parser.parse_args(sys.argv[1:own])
     for recipe in arguments.recipes:
@@ -86,6 +89,8 @@ def main() -> None:
             print(
                 json.dumps(measure(arguments, recipe, sys.argv[own + 1 :], Path(work))), flush=True
             )
+    if arguments.peers:
+        subprocess.run([*arguments.peers, arguments.folder, arguments.target], check=True)
 
 
 if __name__ == "__main__":

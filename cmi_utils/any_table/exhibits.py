@@ -152,7 +152,7 @@ def _summaries(trained: Trained, readings: pd.DataFrame) -> pd.DataFrame:
 def _selection_notices(selector: Any, rows: int) -> list[str]:
     kept = f"Selection kept {selector.support_.sum()} of {len(selector.support_)} columns"
     if selector.fell_back_:
-        kept += ": Fisher's top half, because the stepwise searches agreed on none of it"
+        kept += ": Fisher's top half, because the stepwise searches agreed on too few"
     search = f"The stepwise searches saw {selector.search_rows:,} rows."
     return [f"{kept}.", *[search] * (rows > selector.search_rows)]
 

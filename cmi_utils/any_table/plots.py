@@ -153,6 +153,8 @@ def plot_collinearity(correlation: pd.DataFrame, inflation: pd.Series) -> Figure
     image = grid.imshow(correlation, cmap=style.DIVERGING, vmin=-1, vmax=1, aspect="auto")
     style.bars(bars, inflation[correlation.index], log=True)
     bars.axvline(10, color=style.RED, linestyle="--", lw=0.8)
+    bars.set_xticks([10, 1e3, 1e6], ["10", "1,000", "million"])
+    bars.minorticks_off()
     bars.set_title("Variance inflation")
     grid.set(title="Correlation (columns in the rows' order)", xticks=[])
     grid.tick_params(labelsize=7)

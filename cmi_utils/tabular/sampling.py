@@ -5,6 +5,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from sklearn import config_context
 from sklearn.base import BaseEstimator
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import Tags, _safe_indexing
@@ -129,7 +130,8 @@ class AdaptiveSMOTE(_Sampler):
             if nominal.any()
             else SMOTE(**options)
         )
-        scaled, codes = smote.fit_resample(scaled, codes)
+        with config_context(working_memory=64):  # the default is a gigabyte for each thread
+            scaled, codes = smote.fit_resample(scaled, codes)
         grown = np.vstack([matrix, scaled[len(y) :, : len(nominal)] * scale + centre])
         if isinstance(X, pd.DataFrame):
             return pd.DataFrame(grown, columns=X.columns), classes[codes]

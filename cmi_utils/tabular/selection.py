@@ -30,8 +30,9 @@ class FisherStepwiseSelector(SelectorMixin, BaseEstimator):
 
     Each of `judges` (names from `JUDGES`, or classifiers) adds columns while its AUC on a holdout
     rises by more than `tolerance`, then removes those that it can do without. The searches see at
-    most `search_rows` rows, and the `max_columns` columns with the best Fisher scores. If no column
-    meets both demands, Fisher's top share is kept and `fell_back_` is true.
+    most `search_rows` rows, and the `max_columns` columns with the best Fisher scores. Among
+    columns that repeat each other the judges' choices scatter, so if fewer than `min_columns` meet
+    both demands, Fisher's top share is kept and `fell_back_` is true.
 
     `summary_` gives each column's Fisher score, its votes and the outcome.
     """
@@ -41,6 +42,7 @@ class FisherStepwiseSelector(SelectorMixin, BaseEstimator):
         top_share: float = 0.5,
         judges: Sequence[Any] = JUDGES,
         min_votes: int = 3,
+        min_columns: int = 3,
         tolerance: float = 1e-4,
         search_rows: int | None = 8000,
         max_columns: int = 40,
@@ -49,6 +51,7 @@ class FisherStepwiseSelector(SelectorMixin, BaseEstimator):
         self.top_share = top_share
         self.judges = judges
         self.min_votes = min_votes
+        self.min_columns = min_columns
         self.tolerance = tolerance
         self.search_rows = search_rows
         self.max_columns = max_columns
@@ -63,7 +66,7 @@ class FisherStepwiseSelector(SelectorMixin, BaseEstimator):
         in_top = ranking.argsort() < np.ceil(self.top_share * len(scores))
         votes = self._votes(matrix, codes, groups, ranking[: self.max_columns].tolist())
         agreed = in_top & (votes.sum(axis=1).to_numpy() >= self.min_votes)
-        self.fell_back_ = not agreed.any()
+        self.fell_back_ = bool(agreed.sum() < min(self.min_columns, in_top.sum()))
         self.support_ = in_top if self.fell_back_ else agreed
         columns = {"fisher_score": scores, "fisher_top": in_top, **votes, "selected": self.support_}
         self.summary_ = pd.DataFrame(columns).iloc[ranking]

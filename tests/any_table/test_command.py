@@ -8,7 +8,9 @@ import pytest
 from sklearn.metrics import f1_score
 from support import ROOT, cmi, execute, papermill, refusal
 
+from cmi_utils.config import flatten
 from cmi_utils.files import read_json
+from cmi_utils.stages import TABLE
 
 NOTEBOOK = ROOT / "notebooks/any_table.ipynb"
 
@@ -94,3 +96,13 @@ def test_f1_on_real_tables(name, target, recipe, positive, least, shared, tmp_pa
         pd.read_csv(path)[target] for path in (test, tmp_path / "run/predictions.csv")
     )
     assert f1_score(truth, predicted, pos_label=positive) > least
+
+
+def test_every_parameter_is_documented_and_the_example_recipe_is_valid(tmp_path):
+    pages = [
+        (ROOT / "docs" / name).read_text("utf-8") for name in ("any_table.md", "table_methods.md")
+    ]
+    for name in flatten(TABLE.resolve(None, {}).model_dump()):
+        assert f"`{name}`" in "".join(pages)
+    (tmp_path / "example.yaml").write_text(pages[0].split("```yaml")[1].split("```")[0])
+    assert len(TABLE.resolve(tmp_path / "example.yaml", {}).rules) == 6

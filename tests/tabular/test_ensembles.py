@@ -75,7 +75,7 @@ def test_stepwise_search_removes_a_column_that_later_ones_replace():
 
 
 def test_selection_is_the_top_half_that_three_of_four_judges_chose(binary):
-    selector = tabular.FisherStepwiseSelector(random_state=0).fit(*binary)
+    selector = tabular.FisherStepwiseSelector(min_columns=1, random_state=0).fit(*binary)
     summary = selector.summary_
     votes = summary[["lda", "svm", "sgd", "catboost"]].sum(axis=1)
     assert summary["fisher_top"].tolist() == [True] * 4 + [False] * 4
@@ -87,6 +87,13 @@ def test_selection_is_the_top_half_that_three_of_four_judges_chose(binary):
 def test_when_the_two_sets_share_nothing_fishers_half_stays(binary):
     selector = tabular.FisherStepwiseSelector(judges=[Spy()], min_votes=1).fit(*binary)
     assert selector.fell_back_
+    assert selector.get_support().sum() == 4
+
+
+def test_an_agreement_on_too_few_columns_does_not_count(binary):
+    X, y = binary
+    selector = tabular.FisherStepwiseSelector(judges=["lda"], min_votes=1).fit(X.assign(h=y), y)
+    assert selector.summary_["lda"].sum() == 1
     assert selector.get_support().sum() == 4
 
 

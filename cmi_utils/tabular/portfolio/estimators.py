@@ -30,7 +30,6 @@ TEXT_CELL_COST = 5
 MIN_ROWS = 2000
 EARNED_WEIGHT = 0.15
 SCORING_MARGIN = 1.3
-SOLVED = 0.005  # of the loss of knowing nothing
 
 
 class _Portfolio(BaseEstimator):
@@ -89,7 +88,7 @@ class _Portfolio(BaseEstimator):
         names = list(self.members or MEMBERS)
         self.outcomes_: dict[str, str] = {}
         self.weights_: dict[str, float] = {}
-        solved_loss = SOLVED * objective.losses(folds[0].offset + 0 * target, target).mean()
+        solved_loss = _solved_loss(objective, folds[0].offset, target)
         # Scoring a row costs a tree about as much as training on ten of the row's cells.
         scoring_share = self.rows_ahead / folds[0].rows * min(1, 10 / folds[0].train.trees.shape[1])
         loss = np.inf
@@ -220,6 +219,15 @@ class PortfolioRegressor(RegressorMixin, _Portfolio):
 
 def _vector(y: ArrayLike, dtype: Any) -> np.ndarray:
     return check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=dtype, input_name="y")
+
+
+def _solved_loss(objective: Objective, offset: np.ndarray, target: np.ndarray) -> float:
+    """The mean loss below which more models could show no gain."""
+    knowing_nothing = float(objective.losses(offset + 0 * target, target).mean())
+    if objective.kind == "regression":
+        return 0.001 * knowing_nothing
+    a_few_mistakes = 15 / len(target)
+    return float(np.clip(a_few_mistakes, 0.005 * knowing_nothing, 0.06 * knowing_nothing))
 
 
 def _fold_count(rows: int, row_cost: int, seconds: float) -> int:

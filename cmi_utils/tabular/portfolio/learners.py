@@ -100,6 +100,7 @@ def lightgbm(fold: Fold, leaves: float, speed: float = 1, **settings: Any) -> It
         **settings,
     }
     options["min_data_in_leaf"] = min(options["min_data_in_leaf"], 1 + fold.rows // 25)
+    options["max_bin"] = min(options["max_bin"], max(127, fold.rows // 8))
     if fold.rows < 50:
         options["bagging_freq"] = 0
     rows = Dataset(fold.train.trees, fold.labels, params=options)

@@ -13,6 +13,7 @@ from cmi_utils.tabular.portfolio.learners import GROWTH, Fold, Learner, Step
 from cmi_utils.tabular.portfolio.objective import Objective
 
 MIN_STEP_GAIN = 2e-4
+MIN_STEP_NATS = 0.2  # over all rows; where classes separate, the loss halves forever to no use
 WEIGHT_PENALTY = 5.0
 WEIGHING_ROWS = 60_000
 
@@ -50,6 +51,7 @@ def train_bag(
     def advance(run: Iterator[Step]) -> Step | None:
         return next(run, None) if time.monotonic() < abandon_at else None
 
+    least_gain = 0 if folds[0].objective.kind == "regression" else MIN_STEP_NATS
     out_of_time, next_step_seconds = False, 0.0
     while misses.min() < patience:
         step_started = time.monotonic()
@@ -62,7 +64,9 @@ def train_bag(
         pairs = zip(steps, targets, strict=True)
         losses = np.array([folds[0].objective.losses(s[0], t).sum(dtype=float) for s, t in pairs])
         others = losses.sum() - losses
-        improved = (misses < patience) & (others < best * (1 - MIN_STEP_GAIN))
+        improved = (misses < patience) & (
+            others < np.minimum(best * (1 - MIN_STEP_GAIN), best - least_gain)
+        )
         chosen |= {int(number): steps[number] for number in np.flatnonzero(improved)}
         best, misses = np.where(improved, others, best), np.where(improved, 0, misses + 1)
     if len(chosen) < len(folds):
