@@ -43,6 +43,14 @@ def test_frozen_models_repeat_the_scores_of_training_and_beat_a_constant(member,
         assert roc_auc_score(y == model.classes_[0], model.oof_[:, 0]) > 0.6
 
 
+def test_the_kernel_takes_rows_that_differ_only_in_an_irrelevant_column():
+    random = np.random.default_rng(0)
+    X = np.c_[random.integers(2, size=2000), random.normal(size=2000)]
+    y = np.where(random.random(2000) < 0.02, 1 - X[:, 0], X[:, 0])
+    model = PortfolioClassifier(members=["kernel"], folds=2, random_state=0).fit(X, y)
+    assert model.score(X, y) > 0.95
+
+
 def test_noise_scores_as_noise_despite_copies_and_ids():
     random = np.random.default_rng(0)
     X = pd.DataFrame(random.normal(size=(300, 4))).rename(columns=str)

@@ -78,8 +78,8 @@ def laplace_kernel(rows: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
     squares = rows @ (-2 * landmarks.T)
     squares += (rows**2).sum(axis=1)[:, None]
     squares += (landmarks**2).sum(axis=1)
-    # The floor keeps rounding errors, which the root would magnify, from showing near zero.
-    distances = np.sqrt(np.maximum(squares, 1e-3, out=squares), out=squares)
+    # The offset rounds the kernel's peak, where the root would magnify rounding errors.
+    distances = np.sqrt(np.abs(squares, out=squares) + 1e-3, out=squares)
     return np.exp(np.negative(distances, out=distances), out=distances)
 
 

@@ -222,8 +222,8 @@ def kernel(fold: Fold, width: float = 3, landmarks: int = 1000) -> Iterator[Step
     scale /= width * max(float(np.linalg.norm(features.dense.std(axis=0) * scale)), 1e-6)
     rows = features.dense * scale
     centres = rows[np.random.default_rng(fold.seed).permutation(len(rows))[:landmarks]]
-    ridge = 0.05 * np.eye(len(centres))
-    factor = cholesky(laplace_kernel(centres, centres) + ridge, lower=True, check_finite=False)
+    precise, ridge = centres.astype(float), 0.05 * np.eye(len(centres))
+    factor = cholesky(laplace_kernel(precise, precise) + ridge, lower=True, check_finite=False)
     whiten = partial(solve_triangular, factor.astype(np.float32), lower=True, check_finite=False)
     inputs = whiten(laplace_kernel(rows, centres).T).T
     held = laplace_kernel(fold.held_out.dense * scale, centres)
