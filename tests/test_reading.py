@@ -129,6 +129,12 @@ def test_truncated_file(tmp_path, name):
         read_table(tmp_path / name)
 
 
+def test_one_category_gets_one_spelling_but_ids_keep_theirs(tmp_path):
+    (tmp_path / "t.csv").write_text("id,plan\na,FREE  trial\nA,Free trial\nb,Free trial\nc,\n")
+    table = read_table(tmp_path / "t.csv", text_columns=["id"]).fillna("gap")
+    assert table.to_dict("list") == {"id": list("aAbc"), "plan": [*["Free trial"] * 3, "gap"]}
+
+
 def test_missing_column_offers_the_nearest():
     with pytest.raises(InputError, match=r"no column 'size'\. Is it 'sise'"):
         conform(CLEAN.rename(columns={"size": "sise"}), CLEAN, "test.csv")

@@ -58,7 +58,7 @@ def read_table(
             table[name] = _numbers(texts[name], marks[name], marks_in_use, place)
         else:
             _refuse_stray_words(texts[name], place)
-            table[name] = _text(texts[name], numbers.GAPS)
+            table[name] = _text(_one_spelling(texts[name]), numbers.GAPS)
     frame = pd.DataFrame(table).dropna(how="all").reset_index(drop=True)
     if frame.empty:
         raise InputError(f"{path} has no rows.")
@@ -149,6 +149,15 @@ def _text(cells: pa.DictionaryArray, gaps: tuple[str, ...]) -> np.ndarray:
     values = pc.utf8_normalize(cells.dictionary, "NFC").to_numpy(zero_copy_only=False)
     values[numbers.is_gap(cells.dictionary, gaps).to_numpy(zero_copy_only=False)] = np.nan
     return values[cells.indices.to_numpy()]
+
+
+def _one_spelling(cells: pa.DictionaryArray) -> pa.DictionaryArray:
+    """Texts that differ only in case or spacing all become the commonest of them."""
+    folded = pc.utf8_lower(pc.utf8_normalize(cells.dictionary, "NFKC"))
+    keys = pc.replace_substring_regex(folded, r"\s+", " ").dictionary_encode().indices.to_numpy()
+    counts = pd.Series(np.bincount(cells.indices.to_numpy(), minlength=len(keys)))
+    commonest = counts.groupby(keys).idxmax().to_numpy()[keys]
+    return pa.DictionaryArray.from_arrays(commonest[cells.indices.to_numpy()], cells.dictionary)
 
 
 def _numbers(
