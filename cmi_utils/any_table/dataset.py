@@ -191,7 +191,10 @@ def _readings(
     features = conform(table, training.iloc[:, :width], source)
     length = max(np.flatnonzero(features.notna().any()), default=width - 1) + 1
     if length == training.shape[1]:
-        return features, []
+        short = int((features.iloc[:, length * 3 // 4 :].isna().all(axis=1)).sum())
+        is_odd = short and training.iloc[:, -1].notna().all()
+        advice = f"{short:,} new rows end early. They are predicted better in a table of their own."
+        return features, [advice] if is_odd else []
     found = f"The new rows have {length} of the training rows' {training.shape[1]} readings"
     if parameters.signal_stack.match_length:
         return features.iloc[:, :length], [f"{found}, so the model learns from the first {length}."]

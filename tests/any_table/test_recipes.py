@@ -147,6 +147,11 @@ def test_rows_of_half_the_length_are_predicted(padded, run, traces):
     assert_reproduced(done)
 
 
+def test_short_rows_among_whole_ones_are_pointed_out(read, traces):
+    mixed = pd.concat([traces[:5], traces.iloc[5:8, :20]])
+    assert "3 new rows end early" in " ".join(read(traces, mixed, "signal_stack").data.notices)
+
+
 def test_a_run_on_whole_rows_predicts_shorter_ones_later(run, traces, tmp_path):
     done = run(traces[:300], recipe="signal_stack")
     traces.iloc[300:, :20].to_csv(tmp_path / "half.csv", index=False)
