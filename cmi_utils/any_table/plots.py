@@ -114,6 +114,8 @@ def plot_errors(oof: pd.DataFrame, target: Target) -> Figure:
         title="Truth by tenth of the prediction", xlabel="predicted", ylabel=_short(target.name)
     )
     errors.hist(oof["predicted"] - oof["truth"], bins=30)
+    for axes in (fit, errors):
+        axes.locator_params(axis="x", nbins=4)  # large values need the room
     errors.set(title="Errors", xlabel="predicted − true", ylabel="rows")
     return figure
 
