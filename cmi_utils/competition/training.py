@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +16,7 @@ from cmi_utils.competition.schema import ID, TARGET
 from cmi_utils.errors import InputError, some
 from cmi_utils.files import read_json, write_json
 from cmi_utils.parallel import parallel_map
+from cmi_utils.tabular.names import CLASSIFIERS, import_boosters
 
 IMPORTANCE_ROWS = 300
 
@@ -64,8 +64,7 @@ def check_models(models: dict[str, ModelSpec], fold: Fold) -> None:
         model = Model(name, spec, seed=0)
         model.new_pipeline(model.chosen_features(fold.train))
         if spec.select or spec.kind in ("blending", "multilayer_stack"):
-            for booster in ("lightgbm", "xgboost", "catboost"):
-                import_module(booster)
+            import_boosters(CLASSIFIERS)
 
 
 def predict_fold(
