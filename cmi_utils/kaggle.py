@@ -1,8 +1,14 @@
 """The first and the last step of the generated kernel, which stand in for `cmi run`."""
 
+import gc
 import os
 import shutil
+import subprocess
+import sys
+from functools import partial
+from importlib import import_module
 from pathlib import Path
+from threading import Thread
 from typing import Any
 
 from cmi_utils.cache import PACKAGE
@@ -20,6 +26,7 @@ RUN_FOLDER = Path("run")
 def start(notebooks: list[str], settings: dict[str, Any]) -> None:
     """Begin a run that the stages below will join. Paths in `settings` name embedded files."""
     home = PACKAGE.parent
+    _warm_up()
     os.environ.setdefault("CMI_CACHE", str(home / "cache"))
     embedded = {n: home / settings[n] for n in ("extra_features", "fold_file") if settings.get(n)}
     # An exception on the hidden test set would lose the submission, and show no log.
@@ -28,6 +35,16 @@ def start(notebooks: list[str], settings: dict[str, Any]) -> None:
     run.folder.write_parameters(run.parameters)
     os.environ[DRIVER_VARIABLE] = run.announce()
     print(f"Data: {run.parameters.data}")
+
+
+def _warm_up() -> None:
+    """Each kernel starts cold. Its loops compile on a spare core while the first notebook draws."""
+    command = [sys.executable, "-m", "cmi_utils.actigraphy.warm_up"]
+    Thread(target=partial(subprocess.run, command, cwd=PACKAGE.parent, capture_output=True)).start()
+    gc.set_threshold(50_000)
+    for module in ("cmi_utils.stage", "cmi_utils.competition.ensemble"):
+        import_module(module)
+    gc.freeze()  # or each reset between the notebooks searches all these libraries' objects
 
 
 def finish() -> None:
