@@ -41,8 +41,9 @@ def test_run_killed_in_every_stage_resumes_to_the_same_submission(finished, samp
 
 
 def complete_trials(database):
+    """Opened for writing, so that SQLite can roll back a commit that a kill cut short."""
     try:
-        with closing(sqlite3.connect(f"file:{database}?mode=ro", uri=True)) as connection:
+        with closing(sqlite3.connect(f"file:{database}?mode=rw", uri=True)) as connection:
             return connection.execute(
                 "select trial_id from trials where state='COMPLETE'"
             ).fetchall()
@@ -64,6 +65,7 @@ def test_stopped_tuning_holds_its_folder_and_keeps_its_trials(finished, sample, 
     assert (process.returncode == 130) == (how == signal.SIGINT)
     assert (run / "oof.csv").read_text() == (finished / "oof.csv").read_text()
     kept = complete_trials(run / "tuning.db")
+    assert len(kept) >= 3
     assert executed_stages(cmi(*words, "--set", "trials=3", cwd=tmp_path))[0] == "05"
     after = complete_trials(run / "tuning.db")
     assert after[: len(kept)] == kept
