@@ -5,12 +5,15 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from cmi_utils.any_table.dates import date_order_notices, match_dates
 from cmi_utils.any_table.inspection import USED, column_notices, inspect_columns
 from cmi_utils.any_table.parameters import TableParameters
+from cmi_utils.any_table.readings import conform_readings
 from cmi_utils.any_table.sample import made_up_table
 from cmi_utils.any_table.target import Target, guess_target
 from cmi_utils.errors import InputError, some
 from cmi_utils.reading import conform, find_column, read_table, repair_ids
+from cmi_utils.tabular.columns import column_kind
 from cmi_utils.tabular.rules import columns_read
 
 MIN_ROWS = 20
@@ -106,7 +109,7 @@ def make_dataset(table: pd.DataFrame, parameters: TableParameters, source: objec
         id_column=id_column,
         columns=columns.reindex([*aside.index, *columns.index]).fillna(aside),
         test=None,
-        notices=notices + _class_notices(y, target),
+        notices=notices + date_order_notices(features) + _class_notices(y, target),
     )
 
 
@@ -123,11 +126,10 @@ def new_rows(
         ids = _ids(
             table[find_column(table, id_column, source)].rename(id_column), parameters, source
         )
-    notices: list[str] = []
     if parameters.method == "signal_stack":
-        features, notices = _readings(table, training, parameters, source)
+        features, notices = conform_readings(table, training, parameters, source)
     else:
-        features = conform(table, training, source)
+        features, notices = match_dates(conform(table, training, source), training, source)
     return NewRows(features, ids, notices + _oddities(features, training))
 
 
@@ -181,31 +183,12 @@ def _class_notices(y: np.ndarray, target: Target) -> list[str]:
     return [notice] if tiny else []
 
 
-def _readings(
-    table: pd.DataFrame, training: pd.DataFrame, parameters: TableParameters, source: object
-) -> tuple[pd.DataFrame, list[str]]:
-    """Rows of readings may end early, by lacking the last columns or leaving them empty."""
-    present = {" ".join(name.split()).casefold() for name in table.columns}
-    is_present = [" ".join(name.split()).casefold() in present for name in training.columns]
-    width = max(np.flatnonzero(is_present), default=0) + 1
-    features = conform(table, training.iloc[:, :width], source)
-    length = max(np.flatnonzero(features.notna().any()), default=width - 1) + 1
-    if length == training.shape[1]:
-        short = int((features.iloc[:, length * 3 // 4 :].isna().all(axis=1)).sum())
-        is_odd = short and training.iloc[:, -1].notna().all()
-        advice = f"{short:,} new rows end early. They are predicted better in a table of their own."
-        return features, [advice] if is_odd else []
-    found = f"The new rows have {length} of the training rows' {training.shape[1]} readings"
-    if parameters.signal_stack.match_length:
-        return features.iloc[:, :length], [f"{found}, so the model learns from the first {length}."]
-    return features.reindex(columns=training.columns), [f"{found}, and are summarised as they are."]
-
-
 def _oddities(new: pd.DataFrame, training: pd.DataFrame) -> list[str]:
     training, numbers = training[new.columns], new.select_dtypes("number")
     is_empty = new.isna().all()
     texts = new.columns.difference(numbers.columns, sort=False)
-    categories = [name for name in texts if training[name].head(2000).nunique() <= 200]
+    few = [name for name in texts if training[name].head(2000).nunique() <= 200]
+    categories = [name for name in few if column_kind(training[name]) != "date"]
     findings = {
         "columns that are wholly empty": new.columns[is_empty],
         "gaps where training had none": new.columns[

@@ -1,20 +1,16 @@
 """Predicting new rows, in a run or later from its folder."""
 
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.pipeline import Pipeline
 
 from cmi_utils import tabular
 from cmi_utils.any_table.dataset import NewRows, new_rows
 from cmi_utils.any_table.decision import Decision, prediction_table
-from cmi_utils.any_table.recipes import build_pipeline
 from cmi_utils.any_table.store import StoredModel, load_model
 from cmi_utils.any_table.target import Target
-from cmi_utils.any_table.training import fit_pipeline, frozen_outputs, pipeline_outputs
-from cmi_utils.parallel import parallel_map
+from cmi_utils.any_table.training import Refit, frozen_outputs
 from cmi_utils.prediction import Prediction
 from cmi_utils.reading import read_table
 from cmi_utils.tabular.drift import drift
@@ -62,12 +58,5 @@ def _outputs(model: StoredModel, X: pd.DataFrame) -> np.ndarray:
     if model.portfolio is not None:
         rules = tabular.ColumnRules(parameters.rules).fit(rows) if parameters.rules else None
         return frozen_outputs(rules, model.portfolio, X)
-    # As a task it runs on one thread, as it did in the run, so that sums round the same way.
-    (fitted,) = parallel_map(partial(_refit, model), [rows])
-    return pipeline_outputs(fitted, len(model.target.classes), X)
-
-
-def _refit(model: StoredModel, rows: pd.DataFrame) -> Pipeline:
-    pipeline = build_pipeline(model.parameters, model.target.task)
-    y, groups = model.labels["y"].to_numpy(), model.labels.get("group")
-    return fit_pipeline(pipeline, rows, y, groups, model.parameters)
+    refit = Refit(parameters, model.target, model.labels["y"].to_numpy(), model.labels.get("group"))
+    return refit.outputs(refit.fit(rows), rows, X)

@@ -13,6 +13,9 @@ from sklearn.utils import gen_batches
 
 from cmi_utils.any_table.dataset import Dataset
 from cmi_utils.any_table.parameters import TableParameters
+from cmi_utils.any_table.readings import outputs_by_length
+from cmi_utils.any_table.recipes import build_pipeline, freeze
+from cmi_utils.any_table.target import Target
 from cmi_utils.parallel import parallel_map
 from cmi_utils.tabular.base import class_probabilities, fit_with_groups
 from cmi_utils.tabular.diagnostics import shuffle_importance
@@ -34,10 +37,38 @@ class Trained:
 
     pipeline: Pipeline
     outputs: Callable[[pd.DataFrame], np.ndarray]
-    quick_outputs: Callable[[pd.DataFrame], np.ndarray]  # from fewer folds, where that is quicker
+    quick_outputs: Callable[[pd.DataFrame], np.ndarray]  # from fewer models, where that is quicker
     rows: np.ndarray  # positions of the rows that were scored
     fold: np.ndarray
     oof: np.ndarray
+
+
+@dataclass
+class Refit:
+    """Fits a method again without its searches, which `parameters` hold frozen."""
+
+    parameters: TableParameters
+    target: Target
+    y: np.ndarray
+    groups: np.ndarray | None
+
+    def fit(self, rows: pd.DataFrame) -> Pipeline:
+        pipeline = build_pipeline(self.parameters, self.target.task)
+        task = partial(
+            fit_pipeline, pipeline, y=self.y, groups=self.groups, parameters=self.parameters
+        )
+        # As a task it runs on one thread, as it did in the run, so that sums round the same way.
+        return parallel_map(task, [rows])[0]
+
+    def outputs(self, fitted: Pipeline, rows: pd.DataFrame, new: pd.DataFrame) -> np.ndarray:
+        """The outputs of `fitted`, which learnt from `rows`. Shorter readings need further fits."""
+        whole = partial(pipeline_outputs, fitted, len(self.target.classes))
+        if self.parameters.method == "signal_stack" and self.parameters.signal_stack.match_length:
+            return outputs_by_length(whole, self._fresh_outputs, rows, new)
+        return whole(new)
+
+    def _fresh_outputs(self, rows: pd.DataFrame, new: pd.DataFrame) -> np.ndarray:
+        return pipeline_outputs(self.fit(rows), len(self.target.classes), new)
 
 
 def cross_validate(
@@ -55,8 +86,9 @@ def cross_validate(
     oof = np.zeros((len(y), classes))
     for (_, scored), probabilities in zip(splits[1:], fold_outputs, strict=True):
         oof[scored] = probabilities
-    outputs = partial(pipeline_outputs, final, classes)
-    return Trained(final, outputs, outputs, np.arange(len(y)), fold, oof)
+    refit = Refit(freeze(parameters, final), data.target, y, data.groups)
+    quick = partial(pipeline_outputs, final, classes)
+    return Trained(final, partial(refit.outputs, final, X), quick, np.arange(len(y)), fold, oof)
 
 
 def fit_pipeline(

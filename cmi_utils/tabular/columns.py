@@ -16,7 +16,7 @@ DATE_START = re.compile(
     r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|\d{4}-\d\d$|\d{1,2}[- ][A-Za-z]{3}|[A-Za-z]{3,9} \d"
 )
 DAY_FORMATS = (
-    *("%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%m/%d/%Y", "%d/%m/%Y", "%d-%m-%Y", "%m-%d-%Y"),
+    *("%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%m/%d/%Y", "%d/%m/%Y", "%m-%d-%Y", "%d-%m-%Y"),
     *("%m/%d/%y", "%d/%m/%y", "%d.%m.%y", "%d-%b-%Y", "%d-%b-%y", "%d %b %Y", "%d %B %Y"),
     *("%b %d, %Y", "%B %d, %Y"),
 )
@@ -43,7 +43,7 @@ def column_kind(column: pd.Series) -> Kind:
     """Free text has several words to a cell and seldom repeats. Other text is a category."""
     if pd.api.types.is_numeric_dtype(column):
         return "number"
-    if date_format(column):
+    if date_formats(column):
         return "date"
     values = distinct_texts(column)[1]
     words = [len(text.split()) for text in _spread(values)]
@@ -57,28 +57,45 @@ def distinct_texts(column: pd.Series) -> tuple[np.ndarray, pd.Index]:
     return positions, pd.Index(np.asarray(values, object), dtype=object).map(str).astype(object)
 
 
-def date_format(column: pd.Series) -> str | None:
-    """The format that reads the most cells, if it reads nine in ten."""
-    values = _spread(distinct_texts(column)[1])
+def date_formats(column: pd.Series) -> list[str]:
+    """The format that reads the most cells, if it reads nine in ten.
+
+    If the day could come first as well as the month, that format follows.
+
+    >>> date_formats(pd.Series(["01/02/2024", "01/03/2024"]))
+    ['%m/%d/%Y', '%d/%m/%Y']
+    """
+    texts = distinct_texts(column)[1]
+    values = _spread(texts)
     if sum(bool(DATE_START.match(text)) for text in values) <= 0.9 * len(values):
-        return None
+        return []
     best, most = None, 0.9
     for candidate in DATE_FORMATS:
         if (share := _parse(values, candidate).notna().mean()) > most:
             best, most = candidate, share
         if most == 1:
             break
-    return best
+    if best is None or not best.startswith("%m"):
+        return [best] if best else []
+    # A single late day settles the order, so all texts are read.
+    orders = [best, f"%d{best[2]}%m{best[5:]}"]
+    counts = [_parse(texts, order).notna().sum() for order in orders]
+    return [order for order, count in zip(orders, counts, strict=True) if count == max(counts)]
 
 
-def date_parts(column: pd.Series, text_format: str) -> np.ndarray:
-    """The columns of `DATE_PARTS`. A date in another format is tried as ISO, then is a gap."""
+def parse_dates(column: pd.Series, text_format: str) -> pd.DatetimeIndex:
+    """A date in another format is tried as ISO, then is a gap."""
     positions, values = distinct_texts(column)
     dates = _parse(values, text_format)
     dates = dates.where(dates.notna(), _parse(values, "ISO8601"))
+    return dates.insert(len(dates), pd.NaT)[positions]
+
+
+def date_parts(column: pd.Series, text_format: str) -> np.ndarray:
+    """The columns of `DATE_PARTS`."""
+    dates = parse_dates(column, text_format)
     days = (dates - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)
-    parts = np.array([days, dates.month, dates.day, dates.day_of_week, dates.hour], float).T
-    return np.vstack([parts, np.full(len(DATE_PARTS), np.nan)])[positions]
+    return np.array([days, dates.month, dates.day, dates.day_of_week, dates.hour], float).T
 
 
 def common_words(column: pd.Series, count: int) -> list[str]:

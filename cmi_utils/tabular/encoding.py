@@ -67,7 +67,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     def _plan(self, column: pd.Series, target: np.ndarray | None) -> dict[str, Any]:
         step: dict[str, Any] = {"column": column.name, "kind": columns.column_kind(column)}
         if step["kind"] == "date":
-            step["format"] = columns.date_format(column)
+            step["format"] = columns.date_formats(column)[0]
         elif step["kind"] == "text":
             step["words"] = columns.common_words(column, self.words)
         elif step["kind"] == "category":

@@ -147,9 +147,20 @@ def test_rows_of_half_the_length_are_predicted(padded, run, traces):
     assert_reproduced(done)
 
 
-def test_short_rows_among_whole_ones_are_pointed_out(read, traces):
-    mixed = pd.concat([traces[:5], traces.iloc[5:8, :20]])
-    assert "3 new rows end early" in " ".join(read(traces, mixed, "signal_stack").data.notices)
+def test_short_rows_among_whole_ones_get_a_model_of_their_length(run, traces, tmp_path):
+    mixed = pd.concat([traces[300:320], traces.iloc[320:360, :20], traces.iloc[360:, :27]])
+    done = run(traces[:300], mixed, "signal_stack")
+    assert "80 new rows end early" in done.notices
+    assert np.mean(done.predictions["left"].astype(int).to_numpy() == traces["left"][300:]) > 0.9
+    traces.iloc[320:360, :20].to_csv(tmp_path / "half.csv", index=False)
+    alone = predict_table(done.folder, tmp_path / "half.csv").rows
+    np.testing.assert_allclose(done.predictions["p_1"][20:60], alone["p_1"])
+    assert_reproduced(done)
+
+
+def test_training_rows_of_many_lengths_need_no_further_models(read, traces):
+    ragged = pd.concat([traces[:200], traces.iloc[200:, :20].assign(left=traces["left"])])
+    assert "end early" not in " ".join(read(ragged, ragged, "signal_stack").data.notices)
 
 
 def test_a_run_on_whole_rows_predicts_shorter_ones_later(run, traces, tmp_path):
