@@ -4,7 +4,8 @@
 
 The sections `interfaces`, `scale` and `tables` make up their own data. `competition` and
 `rehearsal` need a full-size data folder, and `competition` a command that runs the winning
-notebook. Let nothing else run meanwhile.
+notebook. Let nothing else run meanwhile. actigraphy_speed.py and table_recipes.py make the
+comparisons with other tools.
 """
 
 import argparse

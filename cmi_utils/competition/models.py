@@ -1,6 +1,7 @@
 """From a recipe's description of a model to a fitted one."""
 
 import inspect
+import re
 from fnmatch import fnmatchcase
 from importlib import import_module
 from typing import Any, Self
@@ -20,6 +21,7 @@ from cmi_utils.tabular.smooth import EmphasisScaler, above_edges
 
 SOFTNESS = 6.0  # points of the total
 BALANCE_BINS = 10
+NUMERAL = re.compile(r"[-+]?\d[\d.,]*([eE][-+]?\d+)?")  # text if quoted, or with a decimal comma
 
 # Each kind's class, and what it is given unless the recipe says otherwise.
 KINDS: dict[str, tuple[str, dict[str, Any]]] = {
@@ -61,6 +63,9 @@ class Model:
             self.pipeline.fit(self.inputs(matrix), self._target(labels, estimator), **options)
         except Exception as error:  # each library has its own error for a bad setting
             cause = str(error).strip().partition("\n")[0] or type(error).__name__
+            for setting, value in spec.settings.items():
+                if isinstance(value, str) and NUMERAL.fullmatch(value):
+                    cause = f"{cause.rstrip('.')}. Its {setting}, {value!r}, is text."
             raise InputError(f"Model {self.name} cannot be fitted: {cause}") from error
         return self
 

@@ -54,6 +54,7 @@ def test_monotone_constraint_holds(prepared, kind):
         ({"kind": "lightgbm", "settings": {"learnin_rate": 1}}, "Did you mean 'learning_rate'"),
         ({"kind": "xgboost", "settings": {"max_dept": 1}}, "Did you mean 'max_depth'"),
         ({"kind": "extra_trees", "settings": {"max_depth": -4}}, "cannot be fitted"),
+        ({"kind": "lightgbm", "settings": {"n_estimators": "9"}}, "n_estimators, '9', is text"),
         ({"kind": "nowhere.Model"}, "cannot import"),
         ({"kind": "ordinal", "exclude": ["SDS-log_totl"]}, "Did you mean 'SDS-log_total'"),
         ({"kind": "sklearn.neighbors.KNeighborsRegressor", "balance": True}, "no sample weights"),
