@@ -24,15 +24,15 @@ def match_dates(
         if not (learnt := date_formats(training[name])):
             continue
         text_format = _format_of(new[name], learnt, f"{source}, column {name!r}")
-        dates = parse_dates(new[name], text_format)
-        if len(unread := new[name][dates.isna()].dropna()):
+        positions, dates = parse_dates(new[name], text_format)
+        if len(unread := new[name][dates.isna()[positions]].dropna()):
             notices.append(
                 f"The new rows have {len(unread):,} value(s) in {name!r} that are no dates, such "
                 f"as {unread.iloc[0]!r}, taken as gaps."
             )
         if text_format != learnt[0]:
             texts = dates.strftime(learnt[0].replace("ISO8601", "%Y-%m-%d %H:%M:%S"))
-            new[name] = pd.Series(texts, new.index, object)
+            new[name] = pd.Series(texts[positions], new.index, object)
     return new, notices
 
 

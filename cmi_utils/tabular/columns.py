@@ -83,19 +83,23 @@ def date_formats(column: pd.Series) -> list[str]:
     return [order for order, count in zip(orders, counts, strict=True) if count == max(counts)]
 
 
-def parse_dates(column: pd.Series, text_format: str) -> pd.DatetimeIndex:
-    """A date in another format is tried as ISO, then is a gap."""
+def parse_dates(column: pd.Series, text_format: str) -> tuple[np.ndarray, pd.DatetimeIndex]:
+    """Each cell's position among the distinct dates, and those dates, which end with a gap.
+
+    A date in another format is tried as ISO, then is a gap.
+    """
     positions, values = distinct_texts(column)
     dates = _parse(values, text_format)
     dates = dates.where(dates.notna(), _parse(values, "ISO8601"))
-    return dates.insert(len(dates), pd.NaT)[positions]
+    return positions, dates.insert(len(dates), pd.NaT)
 
 
 def date_parts(column: pd.Series, text_format: str) -> np.ndarray:
     """The columns of `DATE_PARTS`."""
-    dates = parse_dates(column, text_format)
+    positions, dates = parse_dates(column, text_format)
     days = (dates - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)
-    return np.array([days, dates.month, dates.day, dates.day_of_week, dates.hour], float).T
+    parts = np.array([days, dates.month, dates.day, dates.day_of_week, dates.hour], float).T
+    return parts[positions]
 
 
 def common_words(column: pd.Series, count: int) -> list[str]:
